@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.25)
+project(plait VERSION 0.1.0 LANGUAGES CXX)
+
+include(CTest)
+include(cmake/compiler.cmake)
+include(cmake/dependencies.cmake)
+
+# The build tree has the shape of an installed one, so `plait run` finds its libraries the same way in both.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+# Everything that a user runs: all but the tests.
+add_custom_target(programs)
+
+add_subdirectory(scheduler)
+add_subdirectory(tools/cli)
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,19 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wnon-virtual-dtor
+                    -Wno-missing-field-initializers)
+
+set(PLAIT_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize")
+if(PLAIT_SANITIZE)
+  # The virtual node is preloaded into programs that have no sanitizer, so its targets opt out.
+  set(sanitized $<NOT:$<BOOL:$<TARGET_PROPERTY:PLAIT_UNSANITIZED>>>)
+  add_compile_options("$<${sanitized}:-fsanitize=${PLAIT_SANITIZE};-fno-sanitize-recover=all;-fno-omit-frame-pointer>")
+  add_link_options("$<${sanitized}:-fsanitize=${PLAIT_SANITIZE}>")
+endif()

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "paths/descriptor.hpp"
+
+// The little that Plait needs of a GPU driver. Every object keeps alive what it depends on, no call changes
+// the caller's current context, and a call that fails throws gpu::Error.
+namespace plait::gpu {
+
+struct Error : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+using Address = std::uintptr_t;  // device and pinned memory share one address space
+using Uuid = std::array<std::uint8_t, 16>;
+using IpcHandle = std::array<std::uint8_t, 64>;
+
+// As nvidia-smi prints it: "GPU-" and 8-4-4-4-12 hexadecimal digits.
+std::string to_string(const Uuid& uuid);
+
+// Memory that copies can reach for as long as this lives.
+class Memory {
+ public:
+  virtual ~Memory() = default;
+  virtual Address address() const = 0;
+};
+
+// A queue of copies, which run and end in order.
+class Stream {
+ public:
+  virtual ~Stream() = default;
+  // Queues a copy, and a mark behind it. If this throws, nothing of the copy is still running.
+  virtual void copy(Address to, Address from, std::size_t bytes) = 0;
+  // Whether the oldest copy not yet reported has ended. A copy that failed is reported by throwing.
+  virtual bool pop_finished() = 0;
+  // Waits for all its copies, which then count as reported.
+  virtual void wait() = 0;
+};
+
+class Context {
+ public:
+  virtual ~Context() = default;
+  virtual std::uint64_t id() const = 0;  // never used again after the context is destroyed
+  virtual int device() const = 0;        // an index into Driver::devices()
+  virtual std::unique_ptr<Stream> make_stream() = 0;
+  virtual std::unique_ptr<Memory> allocate(std::size_t bytes) = 0;
+  virtual std::unique_ptr<Memory> pin(void* host_memory, std::size_t bytes) = 0;
+  // Maps memory from Driver::create_shareable, of any process and on any GPU that this one reaches by P2P.
+  virtual std::unique_ptr<Memory> map_shareable(const Descriptor& memory, std::size_t bytes) = 0;
+  virtual IpcHandle export_ipc(Address allocation) = 0;
+  virtual std::unique_ptr<Memory> open_ipc(const IpcHandle& handle) = 0;
+  // Makes synchronous copies into the allocation finish before they return, so that a peer never reads it
+  // stale.
+  virtual void synchronize_memory_operations(Address allocation) = 0;
+};
+
+struct Device {
+  Uuid uuid;
+  int generation = 0;  // the major compute capability
+};
+
+struct Allocation {
+  Address base = 0;
+  std::size_t size = 0;
+  std::uint64_t id = 0;  // differs from that of any earlier allocation at the same address
+  int device = 0;
+  void* context = nullptr;  // the driver's handle; null where the memory belongs to no context
+  bool has_ipc_handle = false;
+};
+
+class Driver {
+ public:
+  virtual ~Driver() = default;
+  // The GPUs visible to this process.
+  virtual const std::vector<Device>& devices() const = 0;
+  // Empty unless the address is in device memory.
+  virtual std::optional<Allocation> allocation_at(Address address) = 0;
+  // These two make no context. The second is the thread's own, or else any that is active, or else null.
+  virtual std::shared_ptr<Context> context_of(const Allocation& allocation) = 0;
+  virtual std::shared_ptr<Context> likely_context() = 0;
+  // For tools only: makes the device's primary context if need be, and holds it.
+  virtual std::shared_ptr<Context> open_context(int device) = 0;
+  // Memory on a GPU where the process need have no context. `bytes` is a multiple of kShareableGranule.
+  virtual Descriptor create_shareable(int device, std::size_t bytes) = 0;
+  // To be called first on each of our own threads, lest it break a graph capture of the application's.
+  virtual void adopt_thread() = 0;
+};
+
+inline constexpr std::size_t kShareableGranule = std::size_t{2} << 20;
+
+// Throws gpu::Error, with the reason, if there is no driver or it has no GPU.
+std::shared_ptr<Driver> load_driver();
+
+}  // namespace plait::gpu

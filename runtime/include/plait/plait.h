@@ -1,0 +1,149 @@
+/* Plait moves bytes between the GPU memories of two processes, over every useful route at once.
+ *
+ * The owner of a buffer registers it and hands a key to its peer by any means. The peer opens the key, starts
+ * gets and puts on a queue, and calls plait_progress until they complete. The owner need not call anything
+ * meanwhile.
+ *
+ * Any thread may call any function, but only one at a time may use a given queue. No function changes the
+ * caller's current GPU context. */
+#ifndef PLAIT_PLAIT_H
+#define PLAIT_PLAIT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define PLAIT_API __attribute__((visibility("default")))
+
+typedef enum plait_status {
+  PLAIT_OK = 0,
+  PLAIT_IN_PROGRESS = 1, /* the callback will be called from plait_progress */
+  PLAIT_BUSY = 2,        /* plait_queue_arm: call plait_progress first */
+  PLAIT_ERROR_INVALID_ARGUMENT = -1,
+  PLAIT_ERROR_BAD_SETTING = -2,
+  PLAIT_ERROR_NO_GPU = -3,
+  PLAIT_ERROR_UNSUPPORTED_MEMORY = -4,
+  PLAIT_ERROR_UNREACHABLE = -5, /* no route is known to work */
+  PLAIT_ERROR_PEER_LOST = -6,
+  PLAIT_ERROR_DRIVER = -7,
+  PLAIT_ERROR_SYSTEM = -8
+} plait_status;
+
+/* One line on the last error that a call returned, or a callback was given, on this thread. */
+PLAIT_API const char* plait_last_error(void);
+
+/* ---- Settings */
+
+typedef struct plait_setting {
+  const char* name; /* without the PLAIT_ prefix */
+  const char* default_value;
+  const char* help;
+} plait_setting;
+
+/* Null past the last one. */
+PLAIT_API const plait_setting* plait_setting_at(size_t index);
+
+/* ---- The runtime */
+
+typedef struct plait_runtime plait_runtime;
+
+/* A process has one runtime, shared by all who open it; the first opener's settings hold. `settings` is null,
+ * or a null-terminated list of "NAME=VALUE" that take the place of the PLAIT_NAME variables. Opening makes no
+ * GPU context and starts no thread. */
+PLAIT_API plait_status plait_open(const char* const* settings, plait_runtime** runtime);
+
+/* Regions, remotes and queues keep the runtime alive until they go too. */
+PLAIT_API void plait_close(plait_runtime* runtime);
+
+/* Tells this process from every other. */
+typedef struct plait_token {
+  uint8_t bytes[16];
+} plait_token;
+
+PLAIT_API plait_token plait_process_token(const plait_runtime* runtime);
+
+/* The major compute capability of the first visible GPU. */
+PLAIT_API int plait_gpu_generation(const plait_runtime* runtime);
+
+typedef enum plait_route {
+  PLAIT_ROUTE_DIRECT = 0,
+  PLAIT_ROUTE_RELAY = 1,
+  PLAIT_ROUTE_HOST = 2,
+  PLAIT_ROUTE_FABRIC = 3
+} plait_route;
+
+/* Bytes that gets and puts started by this process have moved over routes of that kind. */
+PLAIT_API uint64_t plait_bytes_moved(const plait_runtime* runtime, plait_route route);
+
+/* ---- Memory */
+
+typedef struct plait_region plait_region;
+
+/* Lets peers of the same user that hold a key read and write this range. It may span several allocations. */
+PLAIT_API plait_status plait_register(plait_runtime* runtime, void* address, size_t length,
+                                      plait_region** region);
+
+/* When it returns, this process makes no more copies to or from the region for its peers. */
+PLAIT_API void plait_deregister(plait_region* region);
+
+typedef struct plait_key {
+  uint8_t bytes[160];
+} plait_key;
+
+/* A key to a part of the region that lies in one allocation of device memory. On an error it still fills
+ * `key`, with one that plait_remote_open refuses. */
+PLAIT_API plait_status plait_pack_key(plait_region* region, const void* address, size_t length,
+                                      plait_key* key);
+
+typedef struct plait_remote plait_remote;
+
+/* Succeeds only if some route to the key's memory is known to work. The first key from a peer waits for that
+ * to be tested, for at most CONNECT_TIMEOUT. */
+PLAIT_API plait_status plait_remote_open(plait_runtime* runtime, const plait_key* key, plait_remote** remote);
+
+/* Transfers that have started go on. */
+PLAIT_API void plait_remote_close(plait_remote* remote);
+
+/* ---- Transfers */
+
+typedef struct plait_queue plait_queue;
+typedef void (*plait_callback)(void* argument, plait_status status);
+
+PLAIT_API plait_status plait_queue_create(plait_runtime* runtime, plait_queue** queue);
+
+/* Waits for the queue's transfers to end, and calls none of their callbacks. */
+PLAIT_API void plait_queue_destroy(plait_queue* queue);
+
+/* `local` is device memory that no queued GPU work still uses; `remote_address` is an address in the key's
+ * process. Each returns PLAIT_IN_PROGRESS, PLAIT_OK for a length of 0, or an error. `done` may be null, and
+ * is called only after PLAIT_IN_PROGRESS: when every byte has landed and nothing reads the source. Transfers
+ * end in any order. */
+PLAIT_API plait_status plait_get(plait_queue* queue, void* local, const plait_remote* remote,
+                                 uint64_t remote_address, size_t length, plait_callback done, void* argument);
+PLAIT_API plait_status plait_put(plait_queue* queue, const void* local, const plait_remote* remote,
+                                 uint64_t remote_address, size_t length, plait_callback done, void* argument);
+
+/* PLAIT_OK if the queue is idle. Otherwise PLAIT_IN_PROGRESS, and `done`, unless null, is called after the
+ * callbacks of all the transfers started so far. */
+PLAIT_API plait_status plait_flush(plait_queue* queue, plait_callback done, void* argument);
+
+/* Later transfers on the queue start only when the earlier ones have ended. */
+PLAIT_API void plait_fence(plait_queue* queue);
+
+/* Moves all of the process's transfers along, and calls this queue's callbacks, which may start more.
+ * Returns how many of the queue's operations ended. */
+PLAIT_API unsigned plait_progress(plait_queue* queue);
+
+/* To sleep instead of polling: after plait_queue_arm returns PLAIT_OK, the descriptor becomes readable when
+ * plait_progress has a callback to call. The queue owns the descriptor. */
+PLAIT_API int plait_queue_descriptor(const plait_queue* queue);
+PLAIT_API plait_status plait_queue_arm(plait_queue* queue);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

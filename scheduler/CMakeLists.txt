@@ -1,0 +1,11 @@
+# The node description alone, which is all that the virtual node may use of the scheduler.
+add_library(plait_node STATIC node.cpp node_json.cpp builtin_nodes.cpp)
+target_link_libraries(plait_node PUBLIC fmt::fmt nlohmann_json::nlohmann_json)
+set_target_properties(plait_node PROPERTIES PLAIT_UNSANITIZED ON)
+
+add_library(plait_scheduler STATIC
+  link_rates.cpp
+  route.cpp
+  sizes.cpp
+)
+target_link_libraries(plait_scheduler PUBLIC plait_node)

@@ -1,0 +1,89 @@
+#include "scheduler/builtin_nodes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace plait {
+namespace {
+
+constexpr HostLink kPcie3{12, 12, 20};
+constexpr HostLink kPcie4{25, 25, 38};
+constexpr HostLink kPcie5{55, 55, 87};
+constexpr double kNvlink2Gbps = 24.15;
+
+struct Chassis {
+  const char* name;
+  const char* model;
+  int gpus;
+  HostLink host_link;
+  int gpus_per_host_link = 1;
+};
+
+Node without_links(const Chassis& chassis) {
+  Node node{.name = chassis.name};
+  node.host_links.assign(chassis.gpus / chassis.gpus_per_host_link, chassis.host_link);
+  for (int gpu = 0; gpu < chassis.gpus; ++gpu) {
+    node.gpus.push_back({.model = chassis.model,
+                         .host_link = gpu / chassis.gpus_per_host_link,
+                         .numa_node = 2 * gpu / chassis.gpus});
+  }
+  return node;
+}
+
+Node fully_linked(const Chassis& chassis, LinkKind kind, int width, double gbps) {
+  Node node = without_links(chassis);
+  for (int a = 0; a < chassis.gpus; ++a) {
+    for (int b = a + 1; b < chassis.gpus; ++b) node.connect({a, b, kind, width, gbps, gbps});
+  }
+  return node;
+}
+
+Node cube_mesh() {
+  Node node = without_links({"dgx1v", "Tesla V100-SXM2", 8, kPcie3, 2});
+  const auto join = [&](int a, int b, int width) {
+    node.connect({a, b, LinkKind::nvlink, width, width * kNvlink2Gbps, width * kNvlink2Gbps});
+  };
+  // Two like quads, and a link from each GPU to its twin in the other quad.
+  constexpr std::array<std::array<int, 3>, 6> kQuad{
+      {{0, 1, 1}, {0, 2, 1}, {0, 3, 2}, {1, 2, 2}, {1, 3, 1}, {2, 3, 2}}};
+  for (const auto& [a, b, width] : kQuad) {
+    join(a, b, width);
+    join(a + 4, b + 4, width);
+  }
+  for (int gpu = 0; gpu < 4; ++gpu) join(gpu, gpu + 4, gpu < 2 ? 2 : 1);
+  return node;
+}
+
+Node with_duplex_engines(Node node) {
+  node.name += "-duplex";
+  node.duplex_engines = true;
+  return node;
+}
+
+std::vector<Node> make_nodes() {
+  const Node v100 =
+      fully_linked({"v100x4", "Tesla V100-SXM2", 4, kPcie3, 2}, LinkKind::nvlink, 2, 2 * kNvlink2Gbps);
+  const Node a100 = fully_linked({"a100x4", "NVIDIA A100-SXM4", 4, kPcie4}, LinkKind::nvlink, 4, 93.5);
+  return {v100,
+          a100,
+          cube_mesh(),
+          fully_linked({"h800x8", "NVIDIA H800", 8, kPcie5}, LinkKind::nvswitch, 8, 172),
+          without_links({"rtx4090x4", "NVIDIA GeForce RTX 4090", 4, kPcie4}),
+          with_duplex_engines(v100),
+          with_duplex_engines(a100)};
+}
+
+}  // namespace
+
+const std::vector<Node>& builtin_nodes() {
+  static const std::vector<Node> nodes = make_nodes();
+  return nodes;
+}
+
+const Node* builtin_node(std::string_view name) {
+  const auto found = std::ranges::find(builtin_nodes(), name, &Node::name);
+  return found == builtin_nodes().end() ? nullptr : &*found;
+}
+
+}  // namespace plait

@@ -1,0 +1,88 @@
+#include "scheduler/node.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+namespace plait {
+namespace {
+
+constexpr std::array<std::string_view, 4> kLinkKindNames{"nvlink", "nvswitch", "xgmi", "pcie"};
+
+std::pair<int, int> ends_of(const Link& link) { return {link.a, link.b}; }
+
+void require(bool holds, std::string_view what, std::size_t index, std::string_view complaint) {
+  if (!holds) throw BadNode(fmt::format("{} {} {}", what, index, complaint));
+}
+
+bool is_rate(double gbps) { return std::isfinite(gbps) && gbps > 0; }
+
+}  // namespace
+
+std::string_view name_of(LinkKind kind) { return kLinkKindNames.at(static_cast<std::size_t>(kind)); }
+
+std::optional<LinkKind> link_kind_named(std::string_view name) {
+  const auto* found = std::ranges::find(kLinkKindNames, name);
+  if (found == kLinkKindNames.end()) return std::nullopt;
+  return static_cast<LinkKind>(found - kLinkKindNames.begin());
+}
+
+const Link* Node::link_between(int one, int other) const {
+  const std::pair ends{std::min(one, other), std::max(one, other)};
+  const auto found = std::ranges::lower_bound(links, ends, {}, ends_of);
+  return found != links.end() && ends_of(*found) == ends ? &*found : nullptr;
+}
+
+std::optional<int> Node::gpu_with_uuid(std::string_view uuid) const {
+  const auto found = std::ranges::find(gpus, uuid, &Gpu::uuid);
+  if (found == gpus.end()) return std::nullopt;
+  return static_cast<int>(found - gpus.begin());
+}
+
+void Node::connect(Link link) {
+  if (link.a > link.b) {
+    std::swap(link.a, link.b);
+    std::swap(link.a_to_b_gbps, link.b_to_a_gbps);
+  }
+  const auto place = std::ranges::lower_bound(links, ends_of(link), {}, ends_of);
+  if (place != links.end() && ends_of(*place) == ends_of(link)) {
+    *place = link;
+  } else {
+    links.insert(place, link);
+  }
+}
+
+void validate(const Node& node) {
+  if (node.gpus.empty() || node.gpu_count() > Node::kMaxGpus) {
+    throw BadNode(fmt::format("a node has 1 to {} GPUs, not {}", Node::kMaxGpus, node.gpus.size()));
+  }
+  for (std::size_t i = 0; i < node.gpus.size(); ++i) {
+    const Gpu& gpu = node.gpus[i];
+    require(gpu.host_link >= 0 && std::cmp_less(gpu.host_link, node.host_links.size()), "GPU", i,
+            "names a host link that is not listed");
+    require(gpu.copy_limit >= 0, "GPU", i, "has a negative copy limit");
+  }
+  for (std::size_t i = 0; i < node.host_links.size(); ++i) {
+    const HostLink& link = node.host_links[i];
+    require(is_rate(link.to_host_gbps) && is_rate(link.from_host_gbps) && is_rate(link.both_ways_gbps),
+            "host link", i, "has a rate that is not positive");
+  }
+  for (std::size_t i = 0; i < node.links.size(); ++i) {
+    const Link& link = node.links[i];
+    require(link.a >= 0 && link.a < link.b && link.b < node.gpu_count(), "link", i,
+            "does not join two different GPUs of the node");
+    require(i == 0 || ends_of(node.links[i - 1]) < ends_of(link), "link", i, "is out of order or repeated");
+    require(is_rate(link.a_to_b_gbps) && is_rate(link.b_to_a_gbps), "link", i,
+            "has a rate that is not positive");
+    require(link.width >= 0, "link", i, "has a negative width");
+  }
+  for (const double cost : {node.costs.start, node.costs.call, node.costs.record, node.costs.query}) {
+    if (!std::isfinite(cost) || cost <= 0 || cost >= 1)
+      throw BadNode("a copy cost is not between zero and one second");
+  }
+}
+
+}  // namespace plait

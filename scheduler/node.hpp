@@ -1,0 +1,91 @@
+#pragma once
+
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace plait {
+
+// Rates here are usable GB/s (10^9 bytes a second) in one direction. GPUs are known by their index in the
+// node.
+
+enum class LinkKind { nvlink, nvswitch, xgmi, pcie };
+
+std::string_view name_of(LinkKind kind);
+std::optional<LinkKind> link_kind_named(std::string_view name);
+
+// A PCIe path to host memory. GPUs behind one PCIe switch share one; each of them also has a slot of the same
+// rate.
+struct HostLink {
+  double to_host_gbps = 0;
+  double from_host_gbps = 0;
+  double both_ways_gbps = 0;  // the sum of the two directions when both are busy
+  bool measured = false;
+  bool operator==(const HostLink&) const = default;
+};
+
+struct Gpu {
+  std::string model;
+  int host_link = 0;
+  int numa_node = -1;  // -1: unknown
+  int copy_limit = 0;  // copies that it can run at a time; 0: as many as it has engines
+  std::string uuid{};  // empty in a node that is only described
+  bool operator==(const Gpu&) const = default;
+};
+
+// The direct route of a pair. On a switch, the rate is that of a port, which a GPU shares among all its
+// peers.
+struct Link {
+  int a = 0;
+  int b = 0;
+  LinkKind kind = LinkKind::pcie;
+  int width = 0;  // the link count; 0: unknown
+  double a_to_b_gbps = 0;
+  double b_to_a_gbps = 0;
+  bool measured = false;
+
+  double gbps_from(int gpu) const { return gpu == a ? a_to_b_gbps : b_to_a_gbps; }
+  bool operator==(const Link&) const = default;
+};
+
+// What a copy costs besides its bytes, in seconds.
+struct CopyCosts {
+  double start = 3e-6;    // the engine, before the first byte moves
+  double call = 2.4e-6;   // the CPU, to issue a copy
+  double record = 1e-6;   // the CPU, to record an event
+  double query = 0.5e-6;  // the CPU, to ask whether an event is done
+  bool operator==(const CopyCosts&) const = default;
+};
+
+struct Node {
+  static constexpr int kMaxGpus = 1024;
+
+  std::string name;
+  std::vector<Gpu> gpus;
+  std::vector<HostLink> host_links;
+  std::vector<Link> links;  // sorted by (a, b), with a < b; a pair that is missing has no P2P
+  // Whether a GPU can push to a peer and pull from it at once. NVIDIA's driver gives each peer one engine for
+  // both.
+  bool duplex_engines = false;
+  CopyCosts costs{};
+
+  int gpu_count() const { return static_cast<int>(gpus.size()); }
+  const HostLink& host_link_of(int gpu) const { return host_links.at(gpus.at(gpu).host_link); }
+  const Link* link_between(int one, int other) const;
+  std::optional<int> gpu_with_uuid(std::string_view uuid) const;
+  // Adds the link in its place, or replaces the pair's link.
+  void connect(Link link);
+  bool operator==(const Node&) const = default;
+};
+
+// A description that cannot be used. The message is one line that names the cause.
+struct BadNode : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// Throws BadNode unless every index is in range, every rate is positive and the links are in order.
+void validate(const Node& node);
+
+}  // namespace plait

@@ -1,0 +1,99 @@
+#include "scheduler/node_json.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+namespace plait {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Link read_link(const Json& json) {
+  const auto kind_name = json.at("kind").get<std::string>();
+  const auto kind = link_kind_named(kind_name);
+  if (!kind) {
+    throw BadNode(fmt::format("unknown link kind {:?}; choose nvlink, nvswitch, xgmi or pcie", kind_name));
+  }
+  const double forward = json.at("a_to_b_gbps");
+  const Json width = json.value("width", Json());
+  return {.a = json.at("a"),
+          .b = json.at("b"),
+          .kind = *kind,
+          .width = width.is_null() ? 0 : width.get<int>(),
+          .a_to_b_gbps = forward,
+          .b_to_a_gbps = json.value("b_to_a_gbps", forward),
+          .measured = json.value("measured", false)};
+}
+
+Node read_node(const Json& json) {
+  Node node{.name = json.value("name", ""), .duplex_engines = json.value("duplex_engines", false)};
+  for (const Json& gpu : json.at("gpus")) {
+    node.gpus.push_back({.model = gpu.value("model", ""),
+                         .host_link = gpu.at("host_link"),
+                         .numa_node = gpu.value("numa_node", -1),
+                         .copy_limit = gpu.value("copy_limit", 0),
+                         .uuid = gpu.value("uuid", "")});
+  }
+  for (const Json& link : json.at("host_links")) {
+    node.host_links.push_back({.to_host_gbps = link.at("to_host_gbps"),
+                               .from_host_gbps = link.at("from_host_gbps"),
+                               .both_ways_gbps = link.at("both_ways_gbps"),
+                               .measured = link.value("measured", false)});
+  }
+  for (const Json& link : json.at("links")) node.connect(read_link(link));
+  if (const auto costs = json.find("copy_seconds"); costs != json.end()) {
+    node.costs = {costs->at("start"), costs->at("call"), costs->at("record"), costs->at("query")};
+  }
+  return node;
+}
+
+}  // namespace
+
+Json node_to_json(const Node& node) {
+  Json gpus = Json::array();
+  for (const Gpu& gpu : node.gpus) {
+    gpus.push_back({{"model", gpu.model},
+                    {"host_link", gpu.host_link},
+                    {"numa_node", gpu.numa_node},
+                    {"copy_limit", gpu.copy_limit},
+                    {"uuid", gpu.uuid}});
+  }
+  Json host_links = Json::array();
+  for (const HostLink& link : node.host_links) {
+    host_links.push_back({{"to_host_gbps", link.to_host_gbps},
+                          {"from_host_gbps", link.from_host_gbps},
+                          {"both_ways_gbps", link.both_ways_gbps},
+                          {"measured", link.measured}});
+  }
+  Json links = Json::array();
+  for (const Link& link : node.links) {
+    links.push_back({{"a", link.a},
+                     {"b", link.b},
+                     {"kind", name_of(link.kind)},
+                     {"width", link.width > 0 ? Json(link.width) : Json()},
+                     {"a_to_b_gbps", link.a_to_b_gbps},
+                     {"b_to_a_gbps", link.b_to_a_gbps},
+                     {"measured", link.measured}});
+  }
+  const CopyCosts& costs = node.costs;
+  return {{"name", node.name},
+          {"gpus", gpus},
+          {"host_links", host_links},
+          {"links", links},
+          {"duplex_engines", node.duplex_engines},
+          {"copy_seconds",
+           {{"start", costs.start}, {"call", costs.call}, {"record", costs.record}, {"query", costs.query}}}};
+}
+
+Node node_from_json(const Json& json) {
+  try {
+    Node node = read_node(json);
+    validate(node);
+    return node;
+  } catch (const Json::exception& error) {
+    throw BadNode(error.what());
+  }
+}
+
+}  // namespace plait

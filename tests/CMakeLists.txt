@@ -1,0 +1,22 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+add_library(plait_test_support STATIC support/command.cpp support/scratch_folder.cpp)
+target_link_libraries(plait_test_support PUBLIC GTest::gtest GTest::gmock fmt::fmt)
+target_compile_definitions(plait_test_support PUBLIC
+  PLAIT_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" PLAIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+
+include(GoogleTest)
+
+# plait_test(NAME SOURCES ... LIBRARIES ...): a GoogleTest program, each of whose cases is a test "NAME.Suite.Case".
+function(plait_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name}_tests ${arg_SOURCES})
+  target_link_libraries(${name}_tests PRIVATE ${arg_LIBRARIES} plait_test_support GTest::gtest_main)
+  add_dependencies(${name}_tests programs)
+  gtest_discover_tests(${name}_tests TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+                       PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
+endfunction()
+
+add_subdirectory(scheduler)

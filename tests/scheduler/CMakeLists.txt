@@ -1,0 +1,6 @@
+plait_test(scheduler
+  SOURCES
+    node_test.cpp
+    route_test.cpp
+  LIBRARIES plait_scheduler rapidcheck
+)

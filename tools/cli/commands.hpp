@@ -1,0 +1,9 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+namespace plait::cli {
+
+// Each adds one subcommand. A subcommand reports bad input by throwing, with a message of one line.
+
+}  // namespace plait::cli
