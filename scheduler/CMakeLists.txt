@@ -4,7 +4,9 @@ target_link_libraries(plait_node PUBLIC fmt::fmt nlohmann_json::nlohmann_json)
 set_target_properties(plait_node PROPERTIES PLAIT_UNSANITIZED ON)
 
 add_library(plait_scheduler STATIC
+  claims.cpp
   link_rates.cpp
+  rate_estimate.cpp
   route.cpp
   sizes.cpp
 )
