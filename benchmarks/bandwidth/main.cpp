@@ -1,0 +1,99 @@
+// A plain MPI program: nothing in it depends on which transport carries its messages.
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <random>
+
+#include "benchmarks/bandwidth/exchange.hpp"
+#include "benchmarks/bandwidth/options.hpp"
+#include "benchmarks/common/figures.hpp"
+#include "benchmarks/common/ranks.hpp"
+
+namespace plait::bench {
+namespace {
+
+class Benchmark {
+ public:
+  explicit Benchmark(const BandwidthOptions& options)
+      : options_(options),
+        flows_(flows_of(options.pattern, rank_count())),
+        random_(static_cast<std::uint64_t>(options.seed) << 32 | my_rank()) {}
+
+  void run() {
+    if (my_rank() == 0 && !options_.json) print_heading();
+    for (const std::uint64_t size : options_.sizes) {
+      const std::vector<double> seconds = measure(size);
+      if (my_rank() == 0) print_row(size, seconds);
+    }
+  }
+
+ private:
+  std::uint64_t volume(std::uint64_t size) const { return size * options_.window * flows_.size(); }
+
+  std::vector<double> measure(std::uint64_t size) {
+    constexpr std::uint64_t kVolumeOfASize = 256 << 20;
+    const int iterations =
+        options_.iterations.value_or(std::clamp<std::uint64_t>(kVolumeOfASize / volume(size), 3, 21));
+    Exchange exchange(flows_, size, options_.window, options_.memory);
+    std::vector<double> seconds;
+    for (int iteration = -options_.warmup; iteration < iterations; ++iteration, ++round_) {
+      exchange.prepare(round_);
+      const double took = time(exchange);
+      exchange.verify(round_);
+      if (iteration >= 0) seconds.push_back(took);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);  // no row is printed until every rank has found its bytes right
+    return seconds;
+  }
+
+  // From a barrier until the slowest rank is done, less the compute time.
+  double time(Exchange& exchange) {
+    const double skew_us = std::uniform_real_distribution()(random_) * options_.skew_us;
+    // The first barrier ends unevenly, for the ranks come to it from unequal work.
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Barrier(MPI_COMM_WORLD);
+    sleep_for(options_.compute_us * 1e-6);
+    const double start = MPI_Wtime();
+    sleep_for(skew_us * 1e-6);
+    exchange.run();
+    return largest_of_all(MPI_Wtime() - start);
+  }
+
+  void print_heading() const {
+    fmt::print("# {}, {} ranks, window {}; medians, and the rate is the sum over all senders\n",
+               options_.pattern, rank_count(), options_.window);
+    fmt::print("# {:<10}{:>14}{:>14}{:>10}\n", "Size", "GB/s", "Time (us)", "Spread");
+  }
+
+  void print_row(std::uint64_t size, const std::vector<double>& seconds) const {
+    const double gbps = static_cast<double>(volume(size)) / median(seconds) / 1e9;
+    if (options_.json) {
+      fmt::print(R"({{"size": {}, "bytes": {}, "gbps": {}, "seconds": [{}]}})"
+                 "\n",
+                 size, volume(size), gbps, fmt::join(seconds, ", "));
+    } else {
+      fmt::print("{:<12}{:>14.4f}{:>14.2f}{:>9.1f}%\n", size, gbps, median(seconds) * 1e6,
+                 spread(seconds) * 100);
+    }
+    std::fflush(stdout);
+  }
+
+  BandwidthOptions options_;
+  std::vector<Flow> flows_;
+  std::mt19937_64 random_;
+  std::uint64_t round_ = 0;
+};
+
+}  // namespace
+}  // namespace plait::bench
+
+int main(int argc, char** argv) {
+  using namespace plait::bench;
+  return run_ranks("plait-bandwidth", [&] {
+    const auto options = parse_bandwidth_options(argc, argv);
+    if (!options) return;
+    if (rank_count() < 2) throw BadUsage("needs two ranks or more; start it with mpirun -n 2");
+    const RankGpu gpu(options->gpus);
+    Benchmark(*options).run();
+  });
+}

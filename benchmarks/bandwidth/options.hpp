@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace plait::bench {
+
+struct BandwidthOptions {
+  std::string pattern = "one-way";
+  std::vector<int> gpus;
+  std::vector<std::uint64_t> sizes;
+  int window = 1;
+  std::optional<int> iterations;
+  int warmup = 2;
+  std::uint64_t memory = 1 << 30;
+  double compute_us = 0;
+  double skew_us = 0;
+  unsigned seed = 1;
+  bool json = false;
+};
+
+// Empty if the user only asked for help. Throws BadUsage.
+std::optional<BandwidthOptions> parse_bandwidth_options(int argc, char** argv);
+
+}  // namespace plait::bench

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace plait::bench {
+
+// Reads a list of sizes and ranges: "8M,64M", "1:256M" (doubling) or "1:256M:4" (times four). Throws
+// std::invalid_argument.
+std::vector<std::uint64_t> parse_sizes(std::string_view text);
+
+double median(std::vector<double> samples);
+
+// From the least sample to the greatest, as a fraction of the median.
+double spread(const std::vector<double>& samples);
+
+}  // namespace plait::bench

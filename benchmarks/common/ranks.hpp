@@ -1,0 +1,28 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <functional>
+#include <stdexcept>
+
+namespace plait::bench {
+
+int my_rank();
+int rank_count();
+
+// These are collective.
+int rank_on_node();
+double largest_of_all(double value);
+
+// The virtual node counts a sleep as time spent.
+void sleep_for(double seconds);
+
+// A mistake that every rank finds for itself, so that one of them can report it and all can leave in order.
+struct BadUsage : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// Runs `body` between MPI_Init and MPI_Finalize, turns an exception into one line, and gives the exit status.
+int run_ranks(const char* program, const std::function<void()>& body);
+
+}  // namespace plait::bench
