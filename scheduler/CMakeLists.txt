@@ -7,7 +7,12 @@ add_library(plait_scheduler STATIC
   claims.cpp
   link_rates.cpp
   rate_estimate.cpp
+  planner.cpp
+  planner_choice.cpp
+  planner_sharing.cpp
+  resources.cpp
   route.cpp
   sizes.cpp
+  traffic.cpp
 )
 target_link_libraries(plait_scheduler PUBLIC plait_node)

@@ -4,25 +4,31 @@
 
 #include <algorithm>
 #include <functional>
-#include <optional>
 
 namespace plait {
 namespace {
 
-std::optional<std::string> objection_to_relay(const Node& node, int from, int to, int via) {
+enum class Objection { none, no_first_leg, no_second_leg, all_on_pcie, behind_switch };
+
+Objection objection_to_relay(const Node& node, int from, int to, int via) {
   const Link* first = node.link_between(from, via);
+  if (first == nullptr) return Objection::no_first_leg;
   const Link* second = node.link_between(via, to);
-  if (first == nullptr || second == nullptr) {
-    return fmt::format("GPU {} has no P2P with GPU {}", via, first == nullptr ? from : to);
-  }
+  if (second == nullptr) return Objection::no_second_leg;
+  if (first->kind == LinkKind::pcie && second->kind == LinkKind::pcie) return Objection::all_on_pcie;
+  if (first->kind != LinkKind::nvswitch && second->kind != LinkKind::nvswitch) return Objection::none;
   const Link* direct = node.link_between(from, to);
-  const bool all_on_pcie = first->kind == LinkKind::pcie && second->kind == LinkKind::pcie;
-  if (all_on_pcie) return "it needs the same two PCIe slots as the host route";
-  if (direct != nullptr && direct->kind == LinkKind::nvswitch &&
-      (first->kind == LinkKind::nvswitch || second->kind == LinkKind::nvswitch)) {
+  return direct != nullptr && direct->kind == LinkKind::nvswitch ? Objection::behind_switch : Objection::none;
+}
+
+std::string no_p2p(int one, int other) { return fmt::format("GPU {} has no P2P with GPU {}", one, other); }
+
+std::string in_words(Objection objection, int from, int to, int via) {
+  if (objection == Objection::all_on_pcie) return "it needs the same two PCIe slots as the host route";
+  if (objection == Objection::behind_switch) {
     return "behind NVSwitch the direct route already has all of a GPU's links";
   }
-  return std::nullopt;
+  return no_p2p(via, objection == Objection::no_first_leg ? from : to);
 }
 
 }  // namespace
@@ -44,25 +50,31 @@ double route_gbps(const Node& node, int from, int to, Route route) {
   return std::min(leg_gbps(node, from, route.via), leg_gbps(node, route.via, to));
 }
 
-RouteSurvey survey_routes(const Node& node, int from, int to) {
-  RouteSurvey survey;
-  for (int via = 0; via < node.gpu_count(); ++via) {
-    if (via == from || via == to) continue;
-    const Route relay{RouteKind::relay, via};
-    if (auto objection = objection_to_relay(node, from, to, via)) {
-      survey.rejected.push_back({relay, std::move(*objection)});
-    } else {
-      survey.candidates.push_back(relay);
+std::vector<Route> candidate_routes(const Node& node, int from, int to) {
+  std::vector<Route> routes;
+  // Counting from the sender makes the pairs of a ring break ties alike, so their relays do not collide.
+  for (int step = 1; step < node.gpu_count(); ++step) {
+    const int via = (from + step) % node.gpu_count();
+    if (via != to && objection_to_relay(node, from, to, via) == Objection::none) {
+      routes.push_back({RouteKind::relay, via});
     }
   }
-  survey.candidates.push_back({RouteKind::host});
-  std::ranges::stable_sort(survey.candidates, std::greater{},
+  routes.push_back({RouteKind::host});
+  std::ranges::stable_sort(routes, std::greater{},
                            [&](Route route) { return route_gbps(node, from, to, route); });
-  if (node.link_between(from, to) != nullptr) {
-    survey.candidates.insert(survey.candidates.begin(), Route{RouteKind::direct});
-  } else {
-    survey.rejected.insert(survey.rejected.begin(),
-                           {{RouteKind::direct}, fmt::format("GPU {} has no P2P with GPU {}", from, to)});
+  if (node.link_between(from, to) != nullptr) routes.insert(routes.begin(), Route{RouteKind::direct});
+  return routes;
+}
+
+RouteSurvey survey_routes(const Node& node, int from, int to) {
+  RouteSurvey survey{.candidates = candidate_routes(node, from, to)};
+  if (node.link_between(from, to) == nullptr)
+    survey.rejected.push_back({{RouteKind::direct}, no_p2p(from, to)});
+  for (int via = 0; via < node.gpu_count(); ++via) {
+    if (via == from || via == to) continue;
+    if (const Objection objection = objection_to_relay(node, from, to, via); objection != Objection::none) {
+      survey.rejected.push_back({{RouteKind::relay, via}, in_words(objection, from, to, via)});
+    }
   }
   return survey;
 }

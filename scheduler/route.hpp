@@ -21,6 +21,13 @@ constexpr std::string_view name_of(RouteKind kind) {
 // Stands for host memory wherever a GPU's index is expected.
 inline constexpr int kHost = -1;
 
+// Two different GPUs, in the direction that bytes move.
+struct Pair {
+  int from = 0;
+  int to = 0;
+  auto operator<=>(const Pair&) const = default;
+};
+
 struct Route {
   RouteKind kind = RouteKind::direct;
   int via = kHost;  // a relay's GPU
@@ -49,5 +56,8 @@ struct RouteSurvey {
 // The routes between two different GPUs that could add to each other on an idle node, and why the rest
 // cannot.
 RouteSurvey survey_routes(const Node& node, int from, int to);
+
+// The survey's candidates alone, without the cost of wording the rest.
+std::vector<Route> candidate_routes(const Node& node, int from, int to);
 
 }  // namespace plait
