@@ -13,6 +13,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_custom_target(programs)
 
 add_subdirectory(scheduler)
+add_subdirectory(paths/gpu)
 add_subdirectory(tools/cli)
 if(MPI_FOUND)
   add_subdirectory(benchmarks)

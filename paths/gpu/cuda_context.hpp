@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "paths/gpu/cuda_api.hpp"
+#include "paths/gpu/driver.hpp"
+
+namespace plait::gpu {
+
+// A context that the application owns, and may destroy or reset at any time.
+class CudaContext final : public Context, public std::enable_shared_from_this<CudaContext> {
+ public:
+  CudaContext(std::shared_ptr<const CudaApi> api, CUcontext handle, std::uint64_t id);
+
+  std::uint64_t id() const override { return id_; }
+  int device() const override { return device_; }
+  std::unique_ptr<Stream> make_stream() override;
+  std::unique_ptr<Memory> allocate(std::size_t bytes) override;
+  std::unique_ptr<Memory> pin(void* host_memory, std::size_t bytes) override;
+  std::unique_ptr<Memory> map_shareable(const Descriptor& memory, std::size_t bytes) override;
+  IpcHandle export_ipc(Address allocation) override;
+  std::unique_ptr<Memory> open_ipc(const IpcHandle& handle) override;
+  void synchronize_memory_operations(Address allocation) override;
+
+  const CudaApi& api() const { return *api_; }
+  [[nodiscard]] CurrentContext enter() const { return {*api_, handle_}; }
+  // False once the context is destroyed or reset, or the driver has shut down.
+  bool alive() const;
+  // For a primary context: keeps it active for as long as this lives.
+  void hold();
+
+  // For destructors. A context that died took its resources along, and their handles may be someone else's
+  // now.
+  template <typename Release>
+  void clean_up(const Release& release) const noexcept {
+    try {
+      if (!alive()) return;
+      const auto current = enter();
+      release();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it died just now
+    }
+  }
+
+ private:
+  std::shared_ptr<const CudaApi> api_;
+  CUcontext handle_;
+  std::uint64_t id_;
+  CUdevice device_ = 0;
+  std::once_flag held_;
+  std::optional<PrimaryContext> reference_;
+};
+
+}  // namespace plait::gpu

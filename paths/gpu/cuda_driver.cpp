@@ -1,0 +1,135 @@
+#include <fmt/format.h>
+
+#include <array>
+#include <bit>
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "paths/gpu/cuda_context.hpp"
+#include "paths/gpu/driver.hpp"
+
+namespace plait::gpu {
+namespace {
+
+// A CUdevice is the device's ordinal, so one integer serves as both.
+class CudaDriver final : public Driver {
+ public:
+  CudaDriver() {
+    int count = 0;
+    api_->check(api_->cuDeviceGetCount(&count), "cuDeviceGetCount");
+    if (count == 0) throw Error("the CUDA driver sees no GPU");
+    for (int device = 0; device < count; ++device) devices_.push_back(describe(device));
+  }
+
+  const std::vector<Device>& devices() const override { return devices_; }
+
+  std::optional<Allocation> allocation_at(Address address) override {
+    Allocation allocation;
+    unsigned type = 0;
+    unsigned managed = 0;
+    unsigned exportable = 0;
+    std::array attributes{
+        CU_POINTER_ATTRIBUTE_MEMORY_TYPE,      CU_POINTER_ATTRIBUTE_IS_MANAGED,
+        CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE,
+        CU_POINTER_ATTRIBUTE_BUFFER_ID,        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+        CU_POINTER_ATTRIBUTE_CONTEXT,          CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE};
+    std::array<void*, attributes.size()> values{
+        &type,          &managed,           &allocation.base,    &allocation.size,
+        &allocation.id, &allocation.device, &allocation.context, &exportable};
+    // An address that the driver does not know is no error: its attributes come back as zeros.
+    api_->check(api_->cuPointerGetAttributes(attributes.size(), attributes.data(), values.data(), address),
+                "cuPointerGetAttributes");
+    if (type != CU_MEMORYTYPE_DEVICE || managed != 0) return std::nullopt;
+    allocation.has_ipc_handle = exportable != 0;
+    return allocation;
+  }
+
+  std::shared_ptr<Context> context_of(const Allocation& allocation) override {
+    if (auto owner = context_for(static_cast<CUcontext>(allocation.context))) return owner;
+    // Memory from a pool or from cuMemCreate belongs to the device, and any context there will do.
+    if (auto own = current_context(); own && own->device() == allocation.device) return own;
+    if (auto primary = active_primary_context(allocation.device)) return primary;
+    throw Error(fmt::format("the process has no context on device {}", allocation.device));
+  }
+
+  std::shared_ptr<Context> likely_context() override {
+    auto context = current_context();
+    for (int device = 0; !context && std::cmp_less(device, devices_.size()); ++device) {
+      context = active_primary_context(device);
+    }
+    return context;
+  }
+
+  std::shared_ptr<Context> open_context(int device) override {
+    const PrimaryContext primary(*api_, device);
+    auto context = context_for(primary.handle());
+    if (!context) throw Error(fmt::format("the context of device {} was destroyed as it opened", device));
+    context->hold();
+    return context;
+  }
+
+  Descriptor create_shareable(int device, std::size_t bytes) override {
+    return PhysicalMemory(*api_, device, bytes).share();
+  }
+
+  void adopt_thread() override {
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    api_->check(api_->cuThreadExchangeStreamCaptureMode(&mode), "cuThreadExchangeStreamCaptureMode");
+  }
+
+ private:
+  Device describe(int ordinal) const {
+    CUuuid uuid{};
+    // This version tells the slices of a MIG device apart.
+    api_->check(api_->cuDeviceGetUuid_v2(&uuid, ordinal), "cuDeviceGetUuid");
+    Device device{std::bit_cast<Uuid>(uuid)};
+    api_->check(
+        api_->cuDeviceGetAttribute(&device.generation, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, ordinal),
+        "cuDeviceGetAttribute");
+    return device;
+  }
+
+  // Null for a null handle, or that of a context which is gone.
+  std::shared_ptr<CudaContext> context_for(CUcontext handle) {
+    unsigned long long id = 0;
+    if (handle == nullptr || api_->cuCtxGetId(handle, &id) != CUDA_SUCCESS) return nullptr;
+    if (auto known = remembered(id, nullptr)) return known;
+    return remembered(id, std::make_shared<CudaContext>(api_, handle, id));
+  }
+
+  // The first context that was offered under this id. No driver call runs under the lock, since any may
+  // block.
+  std::shared_ptr<CudaContext> remembered(std::uint64_t id, std::shared_ptr<CudaContext> offer) {
+    const std::scoped_lock lock(mutex_);
+    if (const auto found = contexts_.find(id); found != contexts_.end()) return found->second;
+    if (offer) contexts_.emplace(id, offer);
+    return offer;
+  }
+
+  std::shared_ptr<CudaContext> current_context() {
+    CUcontext handle = nullptr;
+    api_->check(api_->cuCtxGetCurrent(&handle), "cuCtxGetCurrent");
+    return context_for(handle);
+  }
+
+  std::shared_ptr<CudaContext> active_primary_context(int device) {
+    unsigned flags = 0;
+    int active = 0;
+    api_->check(api_->cuDevicePrimaryCtxGetState(device, &flags, &active), "cuDevicePrimaryCtxGetState");
+    if (active == 0) return nullptr;
+    // The reference goes at once: the context must end when the application is done with it.
+    return context_for(PrimaryContext(*api_, device).handle());
+  }
+
+  std::shared_ptr<const CudaApi> api_ = std::make_shared<CudaApi>();
+  std::vector<Device> devices_;
+  std::mutex mutex_;
+  std::map<std::uint64_t, std::shared_ptr<CudaContext>> contexts_;
+};
+
+}  // namespace
+
+std::shared_ptr<Driver> load_driver() { return std::make_shared<CudaDriver>(); }
+
+}  // namespace plait::gpu

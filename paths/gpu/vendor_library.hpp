@@ -1,0 +1,35 @@
+#pragma once
+
+#include <dlfcn.h>
+
+#include <string>
+
+#include "paths/gpu/driver.hpp"
+
+namespace plait::gpu {
+
+// A vendor's library, loaded at run time so that Plait also starts on a machine without it. It is never
+// unloaded: drivers leave threads and exit handlers behind.
+class VendorLibrary {
+ public:
+  explicit VendorLibrary(const char* file) : handle_(dlopen(file, RTLD_NOW | RTLD_LOCAL)) {
+    if (handle_ == nullptr) throw Error(std::string("no GPU driver: ") + dlerror());
+  }
+
+  template <typename Function>
+  void bind(Function*& function, const char* name) const {
+    function = reinterpret_cast<Function*>(dlsym(handle_, name));
+    if (function == nullptr) throw Error(std::string("the GPU driver is too old: it lacks ") + name);
+  }
+
+ private:
+  void* handle_;
+};
+
+}  // namespace plait::gpu
+
+// For symbol lists. Vendors' headers rename most calls to a numbered version, so the name is expanded before
+// it is quoted.
+#define PLAIT_QUOTE(name) #name
+#define PLAIT_DECLARE_CALL(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
+#define PLAIT_BIND_CALL(name) library.bind(name, PLAIT_QUOTE(name));
