@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/cli/importers/facts.hpp"
+#include "tools/cli/importers/gpu_models.hpp"
+
+namespace plait::importers {
+
+// A node, and what was assumed to make it. Measured rates may yet replace some of that.
+struct Assembly {
+  Node node;
+  std::vector<std::string> notes;
+  std::string link_assumption;
+  std::string host_assumption;
+  std::optional<bool> assumed_p2p;  // for the PCIe pairs of which no file tells
+};
+
+// A node with assumed rates, from what a file says. `rates` may fill in what that file lacks, and `chosen`
+// overrules its GPU model; either may be null. Throws BadNode.
+Assembly assemble(Facts facts, const Facts* rates, const GpuModel* chosen);
+
+// Joins the pair by PCIe P2P at an assumed rate.
+void connect_by_pcie(Node& node, int a, int b);
+
+}  // namespace plait::importers

@@ -1,0 +1,157 @@
+// Reads `nvidia-smi topo -m`, and `topo -p2p r` and `-L` where they were pasted with it.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "tools/cli/importers/readers.hpp"
+#include "tools/cli/importers/table.hpp"
+
+namespace plait::importers {
+namespace {
+
+constexpr int kMaxWidth = 72;
+constexpr std::array<std::string_view, 6> kPciePaths{"PIX", "PXB", "PHB", "NODE", "SYS", "SOC"};
+constexpr std::array<std::string_view, 7> kP2pStates{"OK", "CNS", "GNS", "TNS", "NS", "DR", "U"};
+
+bool is_among(const auto& words, std::string_view word) {
+  return std::ranges::find(words, word) != words.end();
+}
+bool is_behind_one_switch(std::string_view cell) { return cell == "PIX" || cell == "PXB"; }
+
+bool is_header(std::string_view line) {
+  if (!line.starts_with("GPU0 ")) return false;
+  const Words words = split(line);
+  return words.size() > 1 && (words[1] == "GPU1" || contains(line, "CPU Affinity") || words[1] == "NIC0");
+}
+
+bool is_row(std::string_view line) {
+  const Words words = split(line);
+  return words.size() > 2 && number_after("GPU", words[0]) && is_among(words, "X");
+}
+
+struct Matrix {
+  std::string_view header;
+  Table table;
+  int devices = 0;  // the GPUs, then the NICs
+
+  bool shows_p2p() const { return table.size() > 1 && is_among(kP2pStates, table.cell(0, 1)); }
+};
+
+Matrix read_matrix(const Lines& lines, std::size_t place) {
+  const std::string_view header = lines[place].text;
+  const std::size_t gpus = count_labels(header, "GPU");
+  const std::size_t devices = split(header.substr(0, header.find(" CPU"))).size();
+  // The rows of the NICs add nothing to those of the GPUs, and people often leave them out.
+  return {header, read_table(lines, place, {"GPU", gpus, devices}), static_cast<int>(devices)};
+}
+
+void read_pair(const Table& table, int a, int b, Facts& facts) {
+  const std::string_view cell = table.cell(a, b);
+  const int width = number_after("NV", cell).value_or(0);
+  if (width > 0 && width <= kMaxWidth) {
+    facts.join(a, b, Wire::nvlink, width);
+  } else if (!is_among(kPciePaths, cell)) {
+    refuse(table.rows[a].line,
+           fmt::format("\"{}\" between GPU{} and GPU{} is none of NV#, PIX, PXB, PHB, NODE, SYS",
+                       printable(cell), a, b));
+  }
+  if (table.cell(b, a) != cell) {
+    refuse(table.rows[b].line, fmt::format("GPU{} to GPU{} is \"{}\", but the other way is {}", b, a,
+                                           printable(table.cell(b, a)), cell));
+  }
+  if (is_behind_one_switch(cell)) facts.share_uplink(a, b);
+}
+
+// NV# hides the PCIe path of a pair, but two GPUs that share a switch with one NIC share it with each other.
+void read_nic_columns(const Matrix& matrix, Facts& facts) {
+  std::vector<bool> beside_nic(facts.gpus.size());
+  for (int nic = facts.gpu_count(); nic < matrix.devices; ++nic) {
+    std::optional<int> first;
+    for (int gpu = 0; gpu < facts.gpu_count(); ++gpu) {
+      if (!is_behind_one_switch(matrix.table.cell(gpu, nic))) continue;
+      first = first.value_or(gpu);
+      facts.share_uplink(*first, gpu);
+      beside_nic[gpu] = true;
+    }
+  }
+  facts.shows_uplinks = !facts.has(Wire::nvlink) || std::ranges::count(beside_nic, false) == 0;
+}
+
+// Counts from the right, because an empty CPU Affinity cell leaves no word behind.
+int numa_node_of(const Matrix& matrix, int gpu) {
+  if (!contains(matrix.header, "NUMA Affinity")) return -1;
+  const Words& cells = matrix.table.rows[gpu].cells;
+  const int place = static_cast<int>(cells.size()) - (contains(matrix.header, "GPU NUMA ID") ? 2 : 1);
+  return place >= matrix.devices ? number_in<int>(cells[place]).value_or(-1) : -1;
+}
+
+Facts read_links(const Matrix& matrix) {
+  Facts facts(matrix.table.rows.size());
+  facts.format = "nvidia-smi topo -m";
+  for (int gpu = 0; gpu < facts.gpu_count(); ++gpu) {
+    if (matrix.table.cell(gpu, gpu) != "X") {
+      refuse(matrix.table.rows[gpu].line, fmt::format("GPU{} lacks the X in its own column", gpu));
+    }
+    facts.gpus[gpu].numa_node = numa_node_of(matrix, gpu);
+  }
+  for_each_pair(facts.gpu_count(), [&](int a, int b) { read_pair(matrix.table, a, b, facts); });
+  read_nic_columns(matrix, facts);
+  return facts;
+}
+
+// NVLink pairs are left alone: `topo -p2p p` asks about PCIe only, and prints a matrix like any other.
+void read_p2p_states(const Table& table, Facts& facts) {
+  require_size(table, facts.gpu_count());
+  for_each_pair(facts.gpu_count(), [&](int a, int b) {
+    if (facts.pair(a, b).wire != Wire::none) return;
+    facts.pair(a, b).p2p = table.cell(a, b) == "OK";
+    facts.pair(b, a).p2p = table.cell(b, a) == "OK";
+  });
+}
+
+// "GPU 0: NVIDIA A100-SXM4-40GB (UUID: ...)"
+void read_names(const Lines& lines, Facts& facts) {
+  for (const auto& [number, text] : lines) {
+    const auto gpu = number_after("GPU ", text.substr(0, text.find(':')));
+    if (!gpu || *gpu >= facts.gpu_count() || !contains(text, " (UUID")) continue;
+    facts.gpus[*gpu].name = printable(after(text.substr(0, text.find(" (UUID")), ": "));
+  }
+}
+
+}  // namespace
+
+bool has_nvidia_smi_matrix(std::string_view text) {
+  for (text = after(text, "GPU"); !text.empty(); text = after(after(text, "\n"), "GPU")) {
+    const std::string line = fmt::format("GPU{}", text.substr(0, text.find('\n')));
+    if (is_header(line) || is_row(line)) return true;
+  }
+  return false;
+}
+
+Facts read_nvidia_smi(const Lines& lines) {
+  std::optional<Facts> facts;
+  std::optional<Table> p2p;
+  for (std::size_t place = 0; place < lines.size(); ++place) {
+    if (!is_header(lines[place].text)) continue;
+    Matrix matrix = read_matrix(lines, place);
+    if (matrix.shows_p2p()) {
+      if (!p2p) p2p = std::move(matrix.table);
+    } else if (facts) {
+      facts->notes.emplace_back("The file has more than one matrix; the first was read.");
+      break;
+    } else {
+      facts = read_links(matrix);
+    }
+  }
+  if (!facts) {
+    throw BadNode(p2p ? "nvidia-smi topo -p2p lacks the links; add the output of nvidia-smi topo -m"
+                      : "the matrix of nvidia-smi topo -m is cut off: it lacks the line GPU0 GPU1 ...");
+  }
+  if (p2p) read_p2p_states(*p2p, *facts);
+  read_names(lines, *facts);
+  return std::move(*facts);
+}
+
+}  // namespace plait::importers

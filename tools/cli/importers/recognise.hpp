@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "scheduler/node.hpp"
+#include "tools/cli/importers/facts.hpp"
+
+namespace plait::importers {
+
+// A whole node, or else a topology, a benchmark's rates, or both pasted into one file.
+struct Contents {
+  std::optional<Node> node;
+  std::optional<Facts> topology;
+  std::optional<Facts> rates;
+};
+
+// Knows the format by the bytes alone. Throws BadNode.
+Contents read_contents(std::string_view bytes);
+
+}  // namespace plait::importers

@@ -1,0 +1,80 @@
+#include "tools/cli/importers/table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "tools/cli/importers/facts.hpp"
+
+namespace plait::importers {
+namespace {
+
+// A file that ends inside its last number would read as a much lower rate.
+bool ends_inside_number(const Words& cells) {
+  if (cells.size() < 2 || !number_in<double>(cells.back())) return false;
+  const std::string_view previous = cells[cells.size() - 2];
+  return number_in<double>(previous) && after(cells.back(), ".").size() < after(previous, ".").size();
+}
+
+}  // namespace
+
+double Table::number(int row, int column) const {
+  const std::string_view word = cell(row, column);
+  if (word == "N/A") return 0;
+  if (const auto value = number_in<double>(word)) return *value;
+  refuse(rows.at(row).line, fmt::format("\"{}\" is not a number", printable(word)));
+}
+
+std::size_t count_labels(std::string_view line, std::string_view prefix) {
+  int count = 0;
+  for (const std::string_view word : split(line)) {
+    if (number_after(prefix, word) == count) {
+      ++count;
+    } else if (count > 0) {
+      break;
+    }
+  }
+  return count;
+}
+
+Table read_table(const Lines& lines, std::size_t header, TableShape shape) {
+  if (header >= lines.size() || shape.columns == 0) {
+    refuse(lines.at(std::min(header, lines.size() - 1)), "the matrix is cut off: it lacks its column labels");
+  }
+  check_gpu_limit(shape.rows);
+  Table table;
+  for (std::size_t row = 0; row < shape.rows; ++row) {
+    const std::size_t place = header + 1 + row;
+    Words words = place < lines.size() ? split(lines[place].text) : Words();
+    if (words.empty() || number_after(shape.prefix, words.front()) != static_cast<int>(row)) {
+      refuse(lines[place - 1], fmt::format("the matrix is cut off after {} of its {} rows", row, shape.rows));
+    }
+    words.erase(words.begin());
+    const bool is_last = place + 1 == lines.size() && words.size() == shape.columns;
+    if (words.size() < shape.columns || (is_last && ends_inside_number(words))) {
+      refuse(lines[place], fmt::format("the matrix is cut off: row {}{} has fewer than {} whole cells",
+                                       shape.prefix, row, shape.columns));
+    }
+    table.rows.push_back({lines[place], std::move(words)});
+  }
+  if (const std::size_t next = header + 1 + shape.rows; next < lines.size()) {
+    const Words words = split(lines[next].text);
+    if (words.size() > shape.columns && number_after(shape.prefix, words.front()) == table.size()) {
+      refuse(lines[next], "the matrix is cut off: it has more rows than column labels");
+    }
+  }
+  return table;
+}
+
+Table read_square_table(const Lines& lines, std::size_t header, std::string_view prefix) {
+  const std::size_t size = header < lines.size() ? count_labels(lines[header].text, prefix) : 0;
+  return read_table(lines, header, {prefix, size, size});
+}
+
+void require_size(const Table& table, int devices) {
+  if (table.size() == devices) return;
+  refuse(table.rows.front().line,
+         fmt::format("this matrix has {} rows, but the file lists {} devices", table.size(), devices));
+}
+
+}  // namespace plait::importers

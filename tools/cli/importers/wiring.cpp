@@ -1,0 +1,132 @@
+#include "tools/cli/importers/wiring.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace plait::importers {
+namespace {
+
+// One GPU's links of one kind.
+struct Fan {
+  int peers = 0;
+  int links = 0;
+  int widest = 0;
+  bool is_even() const { return links == peers * widest; }
+};
+
+Fan fan_of(const Facts& facts, int gpu, Wire wire) {
+  Fan fan;
+  for (int peer = 0; peer < facts.gpu_count(); ++peer) {
+    const PairFacts& pair = facts.pair(gpu, peer);
+    if (pair.wire != wire) continue;
+    ++fan.peers;
+    fan.links += pair.width;
+    fan.widest = std::max(fan.widest, pair.width);
+  }
+  return fan;
+}
+
+Fan largest_fan(const Facts& facts, Wire wire) {
+  Fan largest;
+  for (int gpu = 0; gpu < facts.gpu_count(); ++gpu) {
+    const Fan fan = fan_of(facts, gpu, wire);
+    if (std::pair(fan.links, fan.peers) > std::pair(largest.links, largest.peers)) largest = fan;
+  }
+  return largest;
+}
+
+std::string_view model_behind_switch(int width) {
+  if (width <= 6) return "v100";
+  if (width <= 8) return "h800";
+  return width <= 12 ? "a100" : "h100";
+}
+
+std::string_view model_with_nvlinks(Fan fan) {
+  if (fan.is_even() && (fan.widest > 6 || fan.links > 18)) return model_behind_switch(fan.widest);
+  if (fan.widest > 4 || fan.links > 12) return "h100";
+  if (fan.peers == 1 && fan.widest == 4) return "rtx3090";
+  if (fan.widest == 4 || fan.links > 6) return "a100";
+  return fan.links == 4 && fan.peers >= 3 ? "p100" : "v100";
+}
+
+double raw_pcie_gbps(int generation) { return std::ldexp(16.0, generation - 3); }
+
+}  // namespace
+
+const GpuModel* guess_model(const Facts& facts) {
+  if (const Fan fan = largest_fan(facts, Wire::nvswitch); fan.peers > 0) {
+    return find_gpu_model(model_behind_switch(fan.widest));
+  }
+  if (const Fan fan = largest_fan(facts, Wire::nvlink); fan.peers > 0) {
+    return find_gpu_model(model_with_nvlinks(fan));
+  }
+  const Fan fan = largest_fan(facts, Wire::xgmi);
+  if (fan.peers == 0) return nullptr;
+  if (fan.peers > 4) return find_gpu_model("mi300x");
+  return find_gpu_model(fan.peers == 4 || facts.has(Wire::forwarded) ? "mi250" : "mi210");
+}
+
+void find_switches(const GpuModel& model, Facts& facts) {
+  std::vector<bool> switched(facts.gpus.size());
+  for (int gpu = 0; gpu < facts.gpu_count(); ++gpu) {
+    const Fan fan = fan_of(facts, gpu, Wire::nvlink);
+    // No mesh has more than six links to a pair, and no switch has fewer to a GPU.
+    switched[gpu] = fan.peers > 1 && (fan.links > model.links || fan.widest > 6) && fan.widest >= 6;
+  }
+  for_each_pair(facts.gpu_count(), [&](int a, int b) {
+    const PairFacts pair = facts.pair(a, b);
+    if (pair.wire == Wire::nvlink && switched[a] && switched[b]) facts.join(a, b, Wire::nvswitch, pair.width);
+  });
+}
+
+void check_fit(const GpuModel& model, const Facts& facts) {
+  const int nvlinks =
+      std::max(largest_fan(facts, Wire::nvlink).links, largest_fan(facts, Wire::nvswitch).widest);
+  const int limit = model.interconnect == Interconnect::nvlink ? model.links : 0;
+  if (nvlinks > limit) {
+    throw BadNode(
+        fmt::format("shows a GPU with {} NVLinks, but the model {} has {}", nvlinks, model.key, limit));
+  }
+  if (facts.has(Wire::xgmi) && model.interconnect != Interconnect::xgmi) {
+    throw BadNode(fmt::format("shows xGMI links, but the model {} has none", model.key));
+  }
+}
+
+bool has_too_many_neighbours(const GpuModel& model, const Facts& facts) {
+  // An MI300 can be split into eight GPUs, which are all neighbours.
+  return model.interconnect == Interconnect::xgmi && model.links < 7 &&
+         largest_fan(facts, Wire::xgmi).peers > model.links;
+}
+
+void wire_by_rates(const Facts& rates, const GpuModel* model, Facts& facts) {
+  const bool has_nvlink = model != nullptr && model->interconnect == Interconnect::nvlink;
+  bool inferred = false;
+  for_each_pair(facts.gpu_count(), [&](int a, int b) {
+    const double gbps = std::max(rates.pair(a, b).measured_gbps, rates.pair(b, a).measured_gbps);
+    facts.join(a, b, rates.pair(a, b).wire, 0);
+    if (rates.amd || gbps <= raw_pcie_gbps(model != nullptr ? model->pcie_generation : 4)) return;
+    if (model == nullptr) {
+      throw BadNode(
+          fmt::format("lacks a known GPU model, so {} GB/s between GPUs {} and {} could be PCIe, a link of "
+                      "their own or a "
+                      "switch; give --gpu-model",
+                      gbps, a, b));
+    }
+    if (!has_nvlink) return;
+    // Copies fall further short of a full set of links than of a few.
+    const double links = gbps / model->link_gbps;
+    const int width = links > 0.75 * model->links ? model->links : static_cast<int>(std::lround(links));
+    facts.join(a, b, Wire::nvlink, std::max(width, 1));
+    inferred = true;
+  });
+  if (inferred) facts.notes.emplace_back("The kinds and counts of the links are inferred from their rates.");
+}
+
+bool is_mesh(const Facts& facts) {
+  return facts.has(Wire::nvswitch) || largest_fan(facts, Wire::nvlink).peers > 1 ||
+         largest_fan(facts, Wire::xgmi).peers > 1;
+}
+
+}  // namespace plait::importers

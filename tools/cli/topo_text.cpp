@@ -1,0 +1,110 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "scheduler/node_json.hpp"
+#include "tools/cli/topo_views.hpp"
+
+namespace plait::cli {
+namespace {
+
+using Row = std::vector<std::string>;
+
+struct KindLabel {
+  std::string_view tag, meaning;
+};
+constexpr std::array<KindLabel, 4> kKindLabels{
+    {{"NV", "NV# = # NVLinks of the pair's own"},
+     {"SW", "SW# = a GPU's # links to NVSwitch, shared by all its peers"},
+     {"XG", "XG# = # xGMI links"},
+     {"PCIe", "PCIe = P2P over PCIe"}}};
+
+std::string aligned(const std::vector<Row>& rows) {
+  std::vector<std::size_t> widths(rows.front().size());
+  for (const Row& row : rows) {
+    std::ranges::transform(row, widths, widths.begin(), [](const std::string& cell, std::size_t width) {
+      return std::max(width, cell.size());
+    });
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) text += fmt::format("{:{}}", row[i], widths[i] + 2);
+    text.erase(text.find_last_not_of(' ') + 1);
+    text += '\n';
+  }
+  return text;
+}
+
+std::string marked_rate(double gbps, bool measured) { return (measured ? "" : "~") + short_rate(gbps); }
+
+std::string cell(const Node& node, int from, int to) {
+  if (from == to) return "X";
+  const Link* link = node.link_between(from, to);
+  if (link == nullptr) return "-";
+  return fmt::format("{} {}", short_name(*link), marked_rate(link->gbps_from(from), link->measured));
+}
+
+std::string link_matrix(const Node& node) {
+  std::vector<Row> rows{{""}};
+  for (int from = 0; from < node.gpu_count(); ++from) {
+    rows.front().push_back(fmt::format("GPU{}", from));
+    Row& row = rows.emplace_back(Row{fmt::format("GPU{}", from)});
+    for (int to = 0; to < node.gpu_count(); ++to) row.push_back(cell(node, from, to));
+  }
+  return aligned(rows);
+}
+
+std::string gpu_table(const Node& node) {
+  std::vector<Row> rows{{"", "Host link", "To host", "From host", "Both ways", "NUMA", "Model"}};
+  for (int index = 0; const Gpu& gpu : node.gpus) {
+    const HostLink& link = node.host_link_of(index);
+    const bool shared = std::ranges::count(node.gpus, gpu.host_link, &Gpu::host_link) > 1;
+    rows.push_back(
+        {fmt::format("GPU{}", index++), fmt::format("{}{}", gpu.host_link, shared ? " (shared)" : ""),
+         marked_rate(link.to_host_gbps, link.measured), marked_rate(link.from_host_gbps, link.measured),
+         marked_rate(link.both_ways_gbps, link.measured),
+         gpu.numa_node < 0 ? "?" : std::to_string(gpu.numa_node), gpu.model.empty() ? "?" : gpu.model});
+  }
+  return aligned(rows);
+}
+
+std::string legend(const Node& node) {
+  std::string text = "Rates are GB/s from row to column; ~ marks one that is assumed, not measured.\n";
+  for (std::size_t kind = 0; kind < kKindLabels.size(); ++kind) {
+    if (std::ranges::count(node.links, static_cast<LinkKind>(kind), &Link::kind) == 0) continue;
+    text += fmt::format("{}\n", kKindLabels[kind].meaning);
+  }
+  if (node.links.size() < node.gpus.size() * (node.gpus.size() - 1) / 2) text += "- = no direct route\n";
+  return text;
+}
+
+}  // namespace
+
+std::string short_name(const Link& link) {
+  const std::string tag(kKindLabels.at(static_cast<std::size_t>(link.kind)).tag);
+  return link.width > 0 && link.kind != LinkKind::pcie ? tag + std::to_string(link.width) : tag;
+}
+
+std::string short_rate(double gbps) {
+  return gbps < 99.95 ? fmt::format("{:.3g}", gbps) : fmt::format("{:.0f}", gbps);
+}
+
+std::string topo_text(const importers::NotedNode& noted) {
+  const Node& node = noted.node;
+  std::string text =
+      fmt::format("{}\n\n{}\n{}\n{}\n", node.name, link_matrix(node), gpu_table(node), legend(node));
+  for (const std::string& note : noted.notes) text += note + '\n';
+  return text;
+}
+
+std::string topo_json(const importers::NotedNode& noted) {
+  // Without indentation the largest node stays within the size that can be read again.
+  constexpr std::size_t kMostLinksToIndent = 10'000;
+  auto json = node_to_json(noted.node);
+  json["notes"] = noted.notes;
+  return json.dump(noted.node.links.size() > kMostLinksToIndent ? -1 : 2) + '\n';
+}
+
+}  // namespace plait::cli
