@@ -7,6 +7,7 @@ add_library(plait_bench_logic STATIC
   bandwidth/pattern.cpp
   bandwidth/payload.cpp
   common/figures.cpp
+  jacobi/stencil.cpp
 )
 target_link_libraries(plait_bench_logic PUBLIC fmt::fmt)
 set_source_files_properties(bandwidth/payload.cpp PROPERTIES COMPILE_OPTIONS -O3)
@@ -18,6 +19,25 @@ target_link_libraries(plait_bench_ranks PUBLIC plait_bench_logic plait_cuda_head
 add_executable(plait-bandwidth bandwidth/exchange.cpp bandwidth/main.cpp bandwidth/options.cpp)
 target_link_libraries(plait-bandwidth PRIVATE plait_bench_ranks CLI11::CLI11)
 
+add_executable(plait-jacobi jacobi/main.cpp jacobi/options.cpp jacobi/sweeps.cpp)
+target_link_libraries(plait-jacobi PRIVATE plait_bench_ranks CLI11::CLI11)
+
+add_executable(plait-bench
+  ../tests/support/command.cpp
+  ../tests/support/scratch_folder.cpp
+  compare/cases.cpp
+  compare/demo.cpp
+  compare/jacobi.cpp
+  compare/job.cpp
+  compare/main.cpp
+  compare/rates.cpp
+)
+target_compile_definitions(plait-bench PRIVATE PLAIT_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+target_link_libraries(plait-bench PRIVATE
+  plait_bench_logic plait_cuda_headers CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+
+# Optimising the command-line parser would take longer than all the rest.
+set_source_files_properties(bandwidth/options.cpp compare/main.cpp jacobi/options.cpp PROPERTIES COMPILE_OPTIONS -O0)
 # They stand for a user's programs, and run with the virtual node preloaded.
-set_target_properties(plait_bench_logic plait_bench_ranks plait-bandwidth PROPERTIES PLAIT_UNSANITIZED ON)
-add_dependencies(programs plait-bandwidth)
+set_target_properties(plait_bench_logic plait_bench_ranks plait-bandwidth plait-jacobi PROPERTIES PLAIT_UNSANITIZED ON)
+add_dependencies(programs plait-bandwidth plait-jacobi plait-bench)

@@ -31,12 +31,15 @@ class Benchmark {
   std::uint64_t volume(std::uint64_t size) const { return size * options_.window * flows_.size(); }
 
   std::vector<double> measure(std::uint64_t size) {
-    constexpr std::uint64_t kVolumeOfASize = 256 << 20;
+    // Filling and checking cost more than sending, so the defaults shrink as an exchange grows.
+    constexpr std::uint64_t kGiB = 1 << 30;
+    const bool huge = volume(size) > kGiB;
+    const int warmup = options_.warmup.value_or(huge ? 1 : 2);
     const int iterations =
-        options_.iterations.value_or(std::clamp<std::uint64_t>(kVolumeOfASize / volume(size), 3, 21));
+        options_.iterations.value_or(huge ? 1 : std::clamp<std::uint64_t>(kGiB / 4 / volume(size), 3, 21));
     Exchange exchange(flows_, size, options_.window, options_.memory);
     std::vector<double> seconds;
-    for (int iteration = -options_.warmup; iteration < iterations; ++iteration, ++round_) {
+    for (int iteration = -warmup; iteration < iterations; ++iteration, ++round_) {
       exchange.prepare(round_);
       const double took = time(exchange);
       exchange.verify(round_);
@@ -48,13 +51,11 @@ class Benchmark {
 
   // From a barrier until the slowest rank is done, less the compute time.
   double time(Exchange& exchange) {
-    const double skew_us = std::uniform_real_distribution()(random_) * options_.skew_us;
-    // The first barrier ends unevenly, for the ranks come to it from unequal work.
-    MPI_Barrier(MPI_COMM_WORLD);
-    MPI_Barrier(MPI_COMM_WORLD);
-    sleep_for(options_.compute_us * 1e-6);
+    const double skew = std::uniform_real_distribution()(random_) * options_.skew;
+    line_up();
+    sleep_for(options_.compute_time);
     const double start = MPI_Wtime();
-    sleep_for(skew_us * 1e-6);
+    sleep_for(skew);
     exchange.run();
     return largest_of_all(MPI_Wtime() - start);
   }

@@ -13,10 +13,10 @@ struct BandwidthOptions {
   std::vector<std::uint64_t> sizes;
   int window = 1;
   std::optional<int> iterations;
-  int warmup = 2;
+  std::optional<int> warmup;
   std::uint64_t memory = 1 << 30;
-  double compute_us = 0;
-  double skew_us = 0;
+  double compute_time = 0;  // seconds
+  double skew = 0;
   unsigned seed = 1;
   bool json = false;
 };

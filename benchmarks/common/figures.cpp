@@ -14,15 +14,6 @@ namespace {
 
 constexpr std::uint64_t kLargestMessage = std::numeric_limits<int>::max();  // MPI's counts are ints
 
-std::uint64_t message_size(std::string_view text) {
-  const auto size = parse_size(text);
-  if (!size || *size == 0 || *size > kLargestMessage) {
-    throw std::invalid_argument(
-        fmt::format("bad size '{}'; give 1 to {} bytes, as in 64M", text, kLargestMessage));
-  }
-  return *size;
-}
-
 void append_range(std::string_view text, std::vector<std::uint64_t>& sizes) {
   std::vector<std::uint64_t> parts;
   for (const auto part : std::views::split(text, ':'))
@@ -36,6 +27,15 @@ void append_range(std::string_view text, std::vector<std::uint64_t>& sizes) {
 }
 
 }  // namespace
+
+std::uint64_t message_size(std::string_view text) {
+  const auto size = parse_size(text);
+  if (!size || *size == 0 || *size > kLargestMessage) {
+    throw std::invalid_argument(
+        fmt::format("bad size '{}'; give 1 to {} bytes, as in 64M", text, kLargestMessage));
+  }
+  return *size;
+}
 
 std::vector<std::uint64_t> parse_sizes(std::string_view text) {
   std::vector<std::uint64_t> sizes;

@@ -6,6 +6,9 @@
 
 namespace plait::bench {
 
+// Throws std::invalid_argument unless MPI can send that many bytes in one message.
+std::uint64_t message_size(std::string_view text);
+
 // Reads a list of sizes and ranges: "8M,64M", "1:256M" (doubling) or "1:256M:4" (times four). Throws
 // std::invalid_argument.
 std::vector<std::uint64_t> parse_sizes(std::string_view text);

@@ -32,6 +32,17 @@ double largest_of_all(double value) {
   return value;
 }
 
+double sum_of_all(double value) {
+  MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  return value;
+}
+
+void line_up() {
+  // The first barrier ends unevenly when the ranks come to it from unequal work.
+  MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Barrier(MPI_COMM_WORLD);
+}
+
 void sleep_for(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
 
 int run_ranks(const char* program, const std::function<void()>& body) {

@@ -13,6 +13,9 @@ int rank_count();
 // These are collective.
 int rank_on_node();
 double largest_of_all(double value);
+double sum_of_all(double value);
+// Lets the ranks go as nearly together as MPI can.
+void line_up();
 
 // The virtual node counts a sleep as time spent.
 void sleep_for(double seconds);

@@ -1,0 +1,83 @@
+#include "benchmarks/compare/job.hpp"
+
+#include <fmt/ranges.h>
+
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "tests/support/command.hpp"
+#include "tests/support/scratch_folder.hpp"
+
+namespace plait::bench {
+namespace {
+
+void append(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
+
+Words plait_arguments(const Job& job, Transport transport) {
+  Words words{"run"};
+  if (!job.node.empty()) append(words, {"--virtual", job.node});
+  if (transport == Transport::stock) append(words, {"--stock"});
+  append(words, {"--", "mpirun", "--oversubscribe"});
+  for (int group = 0; group < (job.masked ? job.ranks : 1); ++group) {
+    if (group > 0) append(words, {":"});
+    if (job.masked) append(words, {"-x", fmt::format("CUDA_VISIBLE_DEVICES={}", group)});
+    append(words,
+           {"-n", std::to_string(job.masked ? 1 : job.ranks), PLAIT_BIN_DIR "/" + job.program, "--json"});
+    append(words, job.arguments);
+  }
+  return words;
+}
+
+Result read_result(const nlohmann::json& line) {
+  const nlohmann::json& seconds = line.at("seconds");
+  return {
+      .size = line.value<std::uint64_t>("size", 0),
+      .bytes = line.value("bytes", 0.0),
+      .seconds = seconds.is_array() ? seconds.get<std::vector<double>>() : std::vector{seconds.get<double>()},
+      .sweeps = line.value("sweeps", 0),
+      .residual = line.value("residual", 0.0),
+      .checked = line.value("checked", false)};
+}
+
+}  // namespace
+
+std::string Report::shares() const {
+  double total = 0;
+  for (const auto& [route, bytes] : bytes_by_route) total += bytes;
+  Words parts;
+  for (const char* route : {"direct", "relay", "host", "fabric"}) {
+    const auto found = bytes_by_route.find(route);
+    if (found == bytes_by_route.end() || found->second == 0) continue;
+    parts.push_back(fmt::format("{} {:.0f}%", route, 100 * found->second / total));
+  }
+  return parts.empty() ? "none by Plait" : fmt::to_string(fmt::join(parts, ", "));
+}
+
+Report launch(const Job& job, Transport transport) {
+  const test::ScratchFolder statistics;
+  const Words arguments = plait_arguments(job, transport);
+  const test::Outcome outcome = test::run_plait(arguments, {"PLAIT_STATS=" + statistics.path().string()});
+
+  Report report;
+  std::istringstream lines(outcome.out);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with("{\"")) {
+      report.results.push_back(read_result(nlohmann::json::parse(line)));
+    } else {
+      fmt::print(stderr, "{}\n", line);  // UCX logs to standard output
+    }
+  }
+  fmt::print(stderr, "{}", outcome.err);
+  if (outcome.status != 0 || report.results.empty()) {
+    throw std::runtime_error(
+        fmt::format("this failed with status {}: plait {}", outcome.status, fmt::join(arguments, " ")));
+  }
+  for (const auto& file : std::filesystem::directory_iterator(statistics.path())) {
+    const auto process = nlohmann::json::parse(test::read_file(file.path()));
+    for (const auto& [route, bytes] : process.at("bytes").items())
+      report.bytes_by_route[route] += bytes.get<double>();
+  }
+  return report;
+}
+
+}  // namespace plait::bench

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace plait::bench {
+
+using Words = std::vector<std::string>;
+
+// One of the MPI programs beside plait-bench, and where to run it.
+struct Job {
+  std::string node;  // a virtual node; empty for this machine's GPUs
+  int ranks = 2;
+  bool masked = false;  // each rank sees only its own GPU, as under Slurm
+  std::string program;
+  Words arguments;
+};
+
+enum class Transport { stock, plait };
+
+// A line of a program's JSON. Each program fills in its own part.
+struct Result {
+  std::uint64_t size = 0;
+  double bytes = 0;
+  std::vector<double> seconds;
+  int sweeps = 0;
+  double residual = 0;
+  bool checked = false;
+};
+
+struct Report {
+  std::vector<Result> results;
+  std::map<std::string, double> bytes_by_route;  // over the whole job
+
+  // "direct 34%, relay 59%, host 7%"
+  std::string shares() const;
+};
+
+// Starts the job through `plait run` and mpirun. Throws with what it said if it fails.
+Report launch(const Job& job, Transport transport);
+
+}  // namespace plait::bench

@@ -1,0 +1,77 @@
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+
+#include "benchmarks/common/figures.hpp"
+#include "benchmarks/compare/tables.hpp"
+
+namespace plait::bench {
+namespace {
+
+// Returns the number of targets missed.
+int show(const std::string& name, const Choices& choices) {
+  const auto table = std::ranges::find(rate_tables(), name, &RateTable::name);
+  if (table != rate_tables().end()) return show_rates(*table, choices);
+  if (name == "calibration") return show_calibration();
+  (name == "jacobi" ? show_jacobi : show_demo)(choices);
+  return 0;
+}
+
+int run(int argc, char** argv) {
+  std::vector<std::pair<std::string, std::string>> known;
+  for (const RateTable& table : rate_tables()) known.emplace_back(table.name, table.description);
+  known.insert(known.end(), {{"jacobi", "a solver's time to solution, for halos of 8 to 256 MiB"},
+                             {"calibration", "stock UCX on a virtual node, beside its rates on hardware"},
+                             {"demo", "one large message, on real GPUs if there are two"}});
+  Words names;
+  std::string footer = "Tables:\n";
+  for (const auto& [name, description] : known) {
+    names.push_back(name);
+    footer += fmt::format("{}: {}\n", name, description);
+  }
+
+  Words tables{"pair", "sweep"};
+  Choices choices;
+  bool check = false;
+  CLI::App app("Runs MPI programs with stock UCX and with Plait, and compares them.", "plait-bench");
+  app.footer(footer);
+  app.add_option("tables", tables, "What to show")->check(CLI::IsMember(names))->capture_default_str();
+  auto* nodes = app.add_option("--node", choices.nodes, "Virtual nodes to use in place of a table's own")
+                    ->delimiter(',')
+                    ->allow_extra_args(false);
+  app.add_flag("--hardware", choices.hardware, "Use this machine's GPUs")->excludes(nodes);
+  app.add_option_function<std::string>(
+      "--sizes", [&](const std::string& text) { choices.sizes = parse_sizes(text); },
+      "Sizes in place of a table's own: 8M,64M or FIRST:LAST[:FACTOR]");
+  app.add_option("--only", choices.only, "Run only the cases with this in their names");
+  app.add_option("--iterations", choices.iterations, "Timed exchanges of a size")
+      ->check(CLI::Range(1, 1'000'000));
+  app.add_option("--ranks", choices.ranks, "Where more than two take part")
+      ->check(CLI::Range(2, 1024))
+      ->capture_default_str();
+  app.add_option("--repeat", choices.repeat, "Run each job this often, and show the speed-up's spread")
+      ->check(CLI::Range(1, 1000));
+  app.add_flag("--check", check, "Exit with status 1 if a target is missed");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  }
+
+  int missed = 0;
+  for (const std::string& table : tables) missed += show(table, choices);
+  return check && missed > 0 ? 1 : 0;
+}
+
+}  // namespace
+}  // namespace plait::bench
+
+int main(int argc, char** argv) {
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);  // rows take seconds each
+  try {
+    return plait::bench::run(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "plait-bench: %s\n", error.what());
+    return 2;
+  }
+}

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+
+#include "benchmarks/compare/cases.hpp"
+
+namespace plait::bench {
+
+// What the user changed or narrowed. Whatever is empty stays as the table has it.
+struct Choices {
+  Words nodes;
+  bool hardware = false;
+  std::vector<std::uint64_t> sizes;
+  std::string only;  // a part of the names of the cases to run
+  std::optional<int> iterations;
+  int ranks = 4;
+  int repeat = 1;
+
+  // The empty name is this machine.
+  Words nodes_or(const Words& usual) const { return hardware ? Words{""} : nodes.empty() ? usual : nodes; }
+};
+
+inline std::string node_label(const std::string& node) {
+  return node.empty() ? "this machine" : "virtual " + node;
+}
+
+// Each prints as it goes. Those with targets return how many they missed.
+int show_rates(const RateTable& table, const Choices& choices);
+int show_calibration();
+void show_jacobi(const Choices& choices);
+void show_demo(const Choices& choices);
+
+}  // namespace plait::bench
