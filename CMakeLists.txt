@@ -14,6 +14,7 @@ add_custom_target(programs)
 
 add_subdirectory(scheduler)
 add_subdirectory(paths/gpu)
+add_subdirectory(runtime/discovery)
 add_subdirectory(tools/cli)
 if(MPI_FOUND)
   add_subdirectory(benchmarks)

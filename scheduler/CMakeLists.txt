@@ -10,6 +10,7 @@ add_library(plait_scheduler STATIC
   planner.cpp
   planner_choice.cpp
   planner_sharing.cpp
+  profile.cpp
   resources.cpp
   route.cpp
   sizes.cpp

@@ -1,0 +1,83 @@
+#include "runtime/discovery/discovery.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "scheduler/link_rates.hpp"
+#include "scheduler/profile.hpp"
+
+namespace plait {
+namespace {
+
+HostLink host_link_of(const GpuReport& gpu, const PciPlace& place) {
+  const HostLink slot = assumed_host_link(gpu.pcie_generation, gpu.pcie_lanes);
+  if (place.narrowest_uplink_gbps == 0) return slot;
+  // An uplink is known only by its raw rate, so it is taken for the 16 lanes that have that rate.
+  constexpr double kPcie3RawGbps = 15.75;
+  const int generation =
+      3 + static_cast<int>(std::lround(std::log2(place.narrowest_uplink_gbps / kPcie3RawGbps)));
+  const HostLink uplink = assumed_host_link(generation, 16);
+  return uplink.to_host_gbps < slot.to_host_gbps ? uplink : slot;
+}
+
+void add_gpus(Node& node, std::span<const GpuReport> gpus, const PciTree& tree) {
+  std::vector<PciPlace> places;
+  for (const GpuReport& gpu : gpus) {
+    const PciPlace place = tree.place_of(gpu.pci).value_or(PciPlace{});
+    const auto shares_uplink = [&](std::size_t other) {
+      if (place.root_port && places[other].root_port) return place.root_port == places[other].root_port;
+      return gpu.peers[other].behind_same_switch;
+    };
+    std::size_t other = 0;
+    while (other < places.size() && !shares_uplink(other)) ++other;
+    const bool alone = other == places.size();
+    const int host_link = alone ? static_cast<int>(node.host_links.size()) : node.gpus[other].host_link;
+    if (alone) node.host_links.push_back(host_link_of(gpu, place));
+    node.gpus.push_back(
+        {.model = gpu.model, .host_link = host_link, .numa_node = place.numa_node, .uuid = gpu.uuid});
+    places.push_back(place);
+  }
+}
+
+void add_link(Node& node, std::span<const GpuReport> gpus, int a, int b) {
+  if (!gpus[a].peers[b].p2p || !gpus[b].peers[a].p2p) return;
+  const auto connect = [&](LinkKind kind, int width, double gbps) {
+    node.connect({a, b, kind, width, gbps, gbps});
+  };
+  const double nvlink_gbps = std::min(gpus[a].nvlink_gbps, gpus[b].nvlink_gbps);
+  if (const int nvlinks = gpus[a].peers[b].nvlinks; nvlinks > 0) {
+    connect(LinkKind::nvlink, nvlinks, nvlinks * nvlink_gbps);
+  } else if (const int port = std::min(gpus[a].nvswitch_links, gpus[b].nvswitch_links); port > 0) {
+    connect(LinkKind::nvswitch, port, port * nvlink_gbps);
+  } else {
+    connect(LinkKind::pcie, 0, assumed_pcie_peer_gbps(node.host_link_of(a), node.host_link_of(b)));
+  }
+}
+
+}  // namespace
+
+Discovery assemble(std::span<const GpuReport> gpus, const PciTree& tree) {
+  Node node{.name = "this node"};
+  add_gpus(node, gpus, tree);
+  for (int a = 0; a < node.gpu_count(); ++a) {
+    for (int b = a + 1; b < node.gpu_count(); ++b) add_link(node, gpus, a, b);
+  }
+  validate(node);
+
+  std::vector<std::string> slots;
+  for (const GpuReport& gpu : gpus) {
+    slots.push_back(fmt::format("{:x}:{:x}:{:x} gen{} x{}", gpu.pci.domain, gpu.pci.bus, gpu.pci.device,
+                                gpu.pcie_generation, gpu.pcie_lanes));
+  }
+  return {node, hardware_key(node, slots)};
+}
+
+Discovery discover() {
+  // First, so that a machine without GPUs is spared the scan of its PCI tree.
+  const std::vector<GpuReport> gpus = read_nvml();
+  return assemble(gpus, PciTree());
+}
+
+}  // namespace plait
