@@ -29,7 +29,9 @@ typedef enum plait_status {
   PLAIT_ERROR_UNREACHABLE = -5, /* no route is known to work */
   PLAIT_ERROR_PEER_LOST = -6,
   PLAIT_ERROR_DRIVER = -7,
-  PLAIT_ERROR_SYSTEM = -8
+  PLAIT_ERROR_SYSTEM = -8,
+  PLAIT_ERROR_DISABLED = -9, /* the setting ENABLE is off */
+  PLAIT_ERROR_STRICT = -10   /* the setting STRICT forbids a slower way */
 } plait_status;
 
 /* One line on the last error that a call returned, or a callback was given, on this thread. */
@@ -78,11 +80,28 @@ typedef enum plait_route {
 /* Bytes that gets and puts started by this process have moved over routes of that kind. */
 PLAIT_API uint64_t plait_bytes_moved(const plait_runtime* runtime, plait_route route);
 
+/* For a caller that is about to send a GPU message some other way than through Plait. The reason goes to the
+ * log and the summary. Under STRICT it returns PLAIT_ERROR_STRICT, and the caller should fail instead. */
+PLAIT_API plait_status plait_fall_back(plait_runtime* runtime, const char* reason);
+
 /* ---- Memory */
+
+typedef enum plait_memory {
+  PLAIT_MEMORY_HOST = 0, /* pageable or pinned */
+  PLAIT_MEMORY_DEVICE = 1,
+  PLAIT_MEMORY_MANAGED = 2
+} plait_memory;
+
+/* Costs one driver call. */
+PLAIT_API plait_memory plait_memory_at(plait_runtime* runtime, const void* address);
+
+/* Copies within this process, between any kinds of memory, and waits for the copy. */
+PLAIT_API plait_status plait_copy(plait_runtime* runtime, void* to, const void* from, size_t length);
 
 typedef struct plait_region plait_region;
 
-/* Lets peers of the same user that hold a key read and write this range. It may span several allocations. */
+/* Lets peers of the same user that hold a key read and write this range. It may span several allocations.
+ * Memory of any kind will do, in a process that has a GPU context. */
 PLAIT_API plait_status plait_register(plait_runtime* runtime, void* address, size_t length,
                                       plait_region** region);
 
@@ -93,8 +112,8 @@ typedef struct plait_key {
   uint8_t bytes[160];
 } plait_key;
 
-/* A key to a part of the region that lies in one allocation of device memory. On an error it still fills
- * `key`, with one that plait_remote_open refuses. */
+/* A key to a part of the region. On an error it still fills `key`, with one that plait_remote_open refuses.
+ */
 PLAIT_API plait_status plait_pack_key(plait_region* region, const void* address, size_t length,
                                       plait_key* key);
 
@@ -103,6 +122,10 @@ typedef struct plait_remote plait_remote;
 /* Succeeds only if some route to the key's memory is known to work. The first key from a peer waits for that
  * to be tested, for at most CONNECT_TIMEOUT. */
 PLAIT_API plait_status plait_remote_open(plait_runtime* runtime, const plait_key* key, plait_remote** remote);
+
+/* Nonzero if the two GPUs have a direct route, but the key's memory is not of a kind that another process can
+ * map. Its bytes take the staged routes, and a caller that has a better way may prefer that. */
+PLAIT_API int plait_remote_is_detoured(const plait_remote* remote);
 
 /* Transfers that have started go on. */
 PLAIT_API void plait_remote_close(plait_remote* remote);
@@ -117,7 +140,7 @@ PLAIT_API plait_status plait_queue_create(plait_runtime* runtime, plait_queue** 
 /* Waits for the queue's transfers to end, and calls none of their callbacks. */
 PLAIT_API void plait_queue_destroy(plait_queue* queue);
 
-/* `local` is device memory that no queued GPU work still uses; `remote_address` is an address in the key's
+/* `local` is memory that no queued GPU work still uses; `remote_address` is an address in the key's
  * process. Each returns PLAIT_IN_PROGRESS, PLAIT_OK for a length of 0, or an error. `done` may be null, and
  * is called only after PLAIT_IN_PROGRESS: when every byte has landed and nothing reads the source. Transfers
  * end in any order. */
