@@ -3,20 +3,31 @@
 environment=$root/.env
 environment_stamp=$environment/plait-environment.yml
 
-create_environment() {
-  local manager log
+# ensure_environment FOLDER FILE [STALE...]: unless FOLDER was made from FILE, makes it afresh and removes STALE.
+ensure_environment() {
+  local folder=$1 file=$2 stamp=$1/${environment_stamp##*/} manager log
+  shift 2
+  [[ -f $stamp && $(<"$file") == "$(<"$stamp")" ]] && return
   manager=$(type -P micromamba || type -P mamba || type -P conda) ||
     fail "install micromamba, mamba or conda, then run this again"
-  echo "dev: making the environment in .env with ${manager##*/}" >&2
-  rm -rf "$environment" "$root/build"
-  log=$("$manager" env create --yes --prefix "$environment" --file "$root/environment.yml" 2>&1) ||
+  echo "dev: making the environment in ${folder#"$root/"} with ${manager##*/}" >&2
+  rm -rf "$folder" "$@"
+  log=$("$manager" env create --yes --prefix "$folder" --file "$file" 2>&1) ||
     fail "${manager##*/} could not make the environment:"$'\n'"$(tail -n 20 <<<"$log")"
-  cp "$root/environment.yml" "$environment_stamp"
+  cp "$file" "$stamp"
+}
+
+# Other versions of UCX and MPI. Tests look for NAME in $EXTRA_ENVIRONMENTS, and skip without it.
+ensure_extra_environments() {
+  local file
+  for file in "$root"/tools/dev/environments/*.yml; do
+    ensure_environment "$EXTRA_ENVIRONMENTS/$(basename "$file" .yml)" "$file"
+  done
 }
 
 enter_environment() {
   [[ $(uname -sm) == "Linux x86_64" ]] || fail "needs Linux on x86-64; elsewhere use a plain CMake build"
-  [[ -f $environment_stamp && $(<"$root/environment.yml") == "$(<"$environment_stamp")" ]] || create_environment
+  ensure_environment "$environment" "$root/environment.yml" "$root/build"
 
   local cuda=$environment/targets/x86_64-linux
   export PATH=$build/bin:$environment/bin:$PATH
@@ -24,6 +35,7 @@ enter_environment() {
   export CMAKE_PREFIX_PATH=$environment CUDA_HOME=$cuda
   export C_INCLUDE_PATH=$cuda/include CPLUS_INCLUDE_PATH=$cuda/include
   export LIBRARY_PATH=$cuda/lib/stubs:$cuda/lib:$build/lib
+  export EXTRA_ENVIRONMENTS=$environment/extra
   # Containers run as root, which Open MPI's launcher refuses by default.
   export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 }
