@@ -19,4 +19,5 @@ function(plait_test name)
                        PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
 endfunction()
 
+add_subdirectory(importers)
 add_subdirectory(scheduler)

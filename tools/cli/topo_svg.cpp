@@ -114,7 +114,7 @@ struct Layout {
 };
 
 Stroke stroke_of(const Link& link) {
-  return {colour_of(link.kind), std::clamp(link.a_to_b_gbps / 16, 1.0, 7.0), link.measured};
+  return {colour_of(link.kind), 1.0 + std::min(link.width, 5), link.measured};
 }
 
 void draw_host_links(const Node& node, const Layout& layout, Canvas& canvas) {

@@ -99,8 +99,8 @@ void add_links(const Facts& facts, const GpuModel* model, bool p2p_by_default, N
 
 void note_assumed_rates(const Facts& facts, const GpuModel* model, Assembly& assembly) {
   if (model != nullptr && guess_model(facts) != nullptr) {
-    std::string rate = fmt::format("{} GB/s for each {} link of the model {}", model->link_gbps,
-                                   facts.has(Wire::xgmi) ? "xGMI" : "NVLink", model->key);
+    std::string rate = fmt::format("{} GB/s for each {} of the model {}", model->link_gbps,
+                                   facts.has(Wire::xgmi) ? "xGMI link" : "NVLink", model->key);
     if (std::isfinite(model->engine_gbps))
       rate += fmt::format(", and {} for one copy at most", model->engine_gbps);
     assembly.link_assumption = rate;

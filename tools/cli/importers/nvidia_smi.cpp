@@ -27,8 +27,8 @@ bool is_header(std::string_view line) {
 }
 
 bool is_row(std::string_view line) {
-  const Words words = split(line);
-  return words.size() > 2 && number_after("GPU", words[0]) && is_among(words, "X");
+  return contains(line, " X") && number_after("GPU", line.substr(0, line.find(' '))) &&
+         is_among(split(line), "X");
 }
 
 struct Matrix {
@@ -123,9 +123,12 @@ void read_names(const Lines& lines, Facts& facts) {
 }  // namespace
 
 bool has_nvidia_smi_matrix(std::string_view text) {
-  for (text = after(text, "GPU"); !text.empty(); text = after(after(text, "\n"), "GPU")) {
-    const std::string line = fmt::format("GPU{}", text.substr(0, text.find('\n')));
+  constexpr auto kEnd = std::string_view::npos;
+  for (std::size_t start = text.find("GPU"); start != kEnd;) {
+    const std::size_t end = text.find('\n', start);
+    const std::string_view line = text.substr(start, end - start);
     if (is_header(line) || is_row(line)) return true;
+    start = text.find("GPU", end);
   }
   return false;
 }
