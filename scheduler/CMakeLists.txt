@@ -15,5 +15,7 @@ add_library(plait_scheduler STATIC
   route.cpp
   sizes.cpp
   traffic.cpp
+  traffic_balance.cpp
+  traffic_plan.cpp
 )
 target_link_libraries(plait_scheduler PUBLIC plait_node)

@@ -185,6 +185,15 @@ class Chooser {
 
 }  // namespace
 
+std::vector<Flow> stock_flows(Resources& resources, std::span<const Pair> pairs) {
+  std::vector<Flow> flows;
+  flows.reserve(pairs.size());
+  for (const Pair pair : pairs)
+    flows.push_back({&resources.routes(pair).front(), static_cast<int>(flows.size())});
+  FairSharing(resources.count()).share(flows);
+  return flows;
+}
+
 std::vector<Flow> choose_flows(Resources& resources, std::span<const Pair> pairs) {
   std::vector<const std::vector<RouteUses>*> routes;
   routes.reserve(pairs.size());
@@ -192,14 +201,14 @@ std::vector<Flow> choose_flows(Resources& resources, std::span<const Pair> pairs
   return Chooser(resources, routes).choose();
 }
 
-int reserved_by(const Resources& resources, const RouteUses& direct, const RouteUses& route) {
+std::optional<int> reserved_by(const Resources& resources, const RouteUses& direct, const RouteUses& route) {
   for (const Use use : route.uses) {
     if (is_reserved_by_direct_copy(resources.at(use.resource).kind) &&
         std::ranges::find(direct.uses, use.resource, &Use::resource) != direct.uses.end()) {
       return use.resource;
     }
   }
-  return -1;
+  return std::nullopt;
 }
 
 }  // namespace plait

@@ -11,6 +11,12 @@ constexpr double kRounding = 1e-9;
 
 }  // namespace
 
+std::vector<double> gbps_by_pair(std::span<const Flow> flows, std::size_t pair_count) {
+  std::vector<double> gbps(pair_count);
+  for (const Flow& flow : flows) gbps[flow.pair] += flow.gbps;
+  return gbps;
+}
+
 // Progressive filling, with every local bottleneck settled in the same pass. On a measured node no two rates
 // are equal, and settling only the lowest would take a pass for each flow.
 void FairSharing::share(std::span<Flow> flows) {

@@ -15,6 +15,9 @@ struct Flow {
   int bottleneck = 0;  // the resource that holds it to that rate
 };
 
+// The sum of each pair's flows.
+std::vector<double> gbps_by_pair(std::span<const Flow> flows, std::size_t pair_count);
+
 // What the hardware gives routes that nobody throttles: max-min fair rates.
 class FairSharing {
  public:

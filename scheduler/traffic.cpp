@@ -1,5 +1,7 @@
 #include "scheduler/traffic.hpp"
 
+#include <algorithm>
+
 namespace plait {
 namespace {
 
@@ -30,6 +32,12 @@ std::vector<Pair> pairs_of(Pattern pattern, int gpu_count, Pair pair) {
       if (from != to && includes(pattern, gpu_count, pair, {from, to})) pairs.push_back({from, to});
     }
   }
+  return pairs;
+}
+
+std::vector<Pair> pairs_of(const Traffic& traffic) {
+  std::vector<Pair> pairs(traffic.size());
+  std::ranges::transform(traffic, pairs.begin(), &Demand::pair);
   return pairs;
 }
 

@@ -25,6 +25,8 @@ inline constexpr std::array<std::string_view, 5> kPatternNames{"one-way", "both-
 // Sorted. Only the first two patterns depend on `pair`; a ring goes from each GPU to the next.
 std::vector<Pair> pairs_of(Pattern pattern, int gpu_count, Pair pair = {0, 1});
 
+std::vector<Pair> pairs_of(const Traffic& traffic);
+
 Traffic even_traffic(const std::vector<Pair>& pairs, double bytes);
 
 }  // namespace plait

@@ -1,0 +1,141 @@
+#include "scheduler/planner.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <string>
+
+#include "scheduler/builtin_nodes.hpp"
+#include "scheduler/planner_choice.hpp"
+#include "scheduler/traffic.hpp"
+#include "tests/scheduler/random_traffic.hpp"
+
+namespace plait {
+namespace {
+
+PairPlan plan_for(const Node& node, std::vector<Pair> pairs, Pair mine = {0, 1}) {
+  return Planner(node).plan(mine, Load(std::move(pairs)));
+}
+
+struct Expectation {
+  const char* node;
+  Pattern pattern;
+  std::size_t staged_routes;
+  double gbps;
+};
+
+TEST(Planner, GivesEveryPairOfAPatternItsPart) {
+  using enum Pattern;
+  for (const auto& [name, pattern, staged_routes, gbps] :
+       std::initializer_list<Expectation>{{"a100x4", one_way, 3, 3 * 93.5 + 25},
+                                          {"a100x4", both_ways, 2, 2 * 93.5 + 19},
+                                          {"a100x4-duplex", both_ways, 3, 3 * 93.5 + 19},
+                                          {"a100x4", ring, 2, 2 * 93.5 + 19},
+                                          {"a100x4", ring_both_ways, 1, 93.5 + 19.0 / 2},
+                                          {"a100x4", all_to_all, 1, 93.5 + 19.0 / 3},
+                                          {"v100x4", one_way, 3, 3 * 48.3 + 10},
+                                          {"v100x4", ring, 2, 2 * 48.3 + 5},
+                                          {"v100x4", all_to_all, 0, 48.3},
+                                          {"h800x8", all_to_all, 1, (172 + 43.5) / 7},
+                                          {"rtx4090x4", ring, 1, 19}}) {
+    SCOPED_TRACE(std::string(name).append(" ").append(kPatternNames.at(static_cast<std::size_t>(pattern))));
+    Planner planner(*builtin_node(name));
+    const Load load(pairs_of(pattern, builtin_node(name)->gpu_count()));
+    for (const Pair pair : load.pairs()) {
+      EXPECT_EQ(planner.plan(pair, load).staged.size(), staged_routes);
+      EXPECT_NEAR(planner.plan(pair, load).total_gbps(), gbps, 1e-6);
+    }
+  }
+}
+
+TEST(Planner, KeepsOffTheLinkAndTheEngineOfADirectCopy) {
+  // 2 to 1 has the link from 2 to 1; 3 to 0 has GPU 0's engine for GPU 3.
+  const std::vector<Pair> pairs{{0, 1}, {2, 1}, {3, 0}};
+  const PairPlan plan = plan_for(*builtin_node("a100x4"), pairs);
+  EXPECT_EQ(std::ranges::count(plan.staged, RouteKind::relay, [](auto on) { return on.route.kind; }), 0);
+  EXPECT_EQ(plan_for(*builtin_node("a100x4-duplex"), pairs).staged.at(0).route, (Route{RouteKind::relay, 3}));
+  EXPECT_EQ(plan.pairs_at_busier_gpu, 2);
+}
+
+TEST(Planner, SpendsALimitedNumberOfCopiesOnTheFastestRoutes) {
+  Node node = *builtin_node("a100x4");
+  for (Gpu& gpu : node.gpus) gpu.copy_limit = 3;
+  EXPECT_NEAR(plan_for(node, {{0, 1}}).total_gbps(), 3 * 93.5, 1e-6);
+}
+
+TEST(Planner, JoinsAPairWithoutP2p) {
+  const PairPlan plan = plan_for(*builtin_node("dgx1v"), {{0, 5}}, {0, 5});
+  EXPECT_EQ(plan.direct_gbps, 0);
+  EXPECT_NEAR(plan.total_gbps(), 2 * 24.15 + 12, 1e-6);
+  EXPECT_EQ(plan.staged.back().route.kind, RouteKind::host);
+}
+
+TEST(Planner, NoPairIsSlowerThanWithStockRoutesAndNothingIsOverfull) {
+  for (unsigned seed = 1; seed <= 1000; ++seed) {
+    const auto [node, traffic] = test::random_case(seed);
+    const std::vector<Pair> pairs = pairs_of(traffic);
+    Resources resources(node);
+    const std::vector<Flow> flows = choose_flows(resources, pairs);
+    const std::vector<double> gbps = gbps_by_pair(flows, pairs.size());
+    for (const Flow& stock : stock_flows(resources, pairs)) {
+      ASSERT_GE(gbps[stock.pair], stock.gbps * (1 - 1e-5)) << "seed " << seed;
+    }
+
+    // Max-min fair: each flow has a full resource on which no other is faster.
+    std::vector<double> used(resources.count());
+    std::vector<double> fastest(resources.count());
+    for (const Flow& flow : flows) {
+      for (const auto [resource, weight] : flow.route->uses) {
+        used[resource] += weight * flow.gbps;
+        fastest[resource] = std::max(fastest[resource], flow.gbps);
+      }
+    }
+    ASSERT_LE(std::ranges::max(used), 1 + 1e-6) << "seed " << seed;
+    for (const Flow& flow : flows) {
+      ASSERT_NEAR(used[flow.bottleneck], 1, 1e-6) << "seed " << seed;
+      ASSERT_NEAR(fastest[flow.bottleneck], flow.gbps, 1e-4) << "seed " << seed;
+    }
+  }
+}
+
+TEST(Planner, ProcessesAgreeWhateverTheyPlannedBefore) {
+  for (unsigned seed = 1; seed <= 200; ++seed) {
+    const auto [node, traffic] = test::random_case(seed);
+    std::vector<Pair> pairs = pairs_of(traffic);
+    const Load load(pairs);
+    std::ranges::reverse(pairs);
+    Planner fresh(node);
+    Planner seasoned(node);
+    for (const Pair pair : pairs) seasoned.plan(pair, Load({pair}));
+    pairs.push_back(pairs.front());
+    const Load reordered(pairs);
+    for (const Pair pair : pairs)
+      ASSERT_EQ(fresh.plan(pair, load), seasoned.plan(pair, reordered)) << "seed " << seed;
+  }
+}
+
+TEST(Planner, CachesPlansUpToABound) {
+  Planner planner(*builtin_node("a100x4"));
+  const std::vector<Pair> all = pairs_of(Pattern::all_to_all, 4);
+  planner.plan({0, 1}, Load(all));
+  planner.plan({1, 0}, Load(all));
+  EXPECT_EQ(planner.cached_pairs(), all.size());
+  for (unsigned subset = 1; subset < 1U << all.size(); ++subset) {
+    std::vector<Pair> pairs;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      if ((subset >> i & 1U) != 0) pairs.push_back(all[i]);
+    }
+    planner.plan(pairs.front(), Load(pairs));
+    ASSERT_LE(planner.cached_pairs(), Planner::kCachedPairs);
+  }
+}
+
+TEST(Planner, RefusesPairsThatAreNotThere) {
+  const Node& node = *builtin_node("a100x4");
+  EXPECT_THROW(plan_for(node, {{1, 0}}), std::out_of_range);
+  EXPECT_THROW(plan_for(node, {{0, 1}, {2, 4}}), std::out_of_range);
+  EXPECT_THROW(plan_for(node, {{0, 1}, {2, 2}}), std::out_of_range);
+}
+
+}  // namespace
+}  // namespace plait

@@ -1,0 +1,77 @@
+#include "tests/scheduler/random_traffic.hpp"
+
+#include <cmath>
+#include <random>
+
+#include "scheduler/link_rates.hpp"
+#include "scheduler/sizes.hpp"
+
+namespace plait::test {
+namespace {
+
+// The standard fixes the engine's numbers but not the distributions', and the cases must be the same
+// anywhere.
+class Dice {
+ public:
+  explicit Dice(unsigned seed) : engine_(seed) {}
+  double between(double low, double high) { return low + (high - low) * std::ldexp(engine_(), -32); }
+  int from(int low, int high) { return static_cast<int>(between(low, high + 1)); }
+  bool chance(double odds) { return between(0, 1) < odds; }
+
+ private:
+  std::mt19937 engine_;
+};
+
+enum class Shape { mesh, partial_mesh, switched, bridges };
+
+Node random_gpus(Dice& dice) {
+  Node node{.name = "random", .duplex_engines = dice.chance(0.3)};
+  const int copy_limit = dice.chance(0.2) ? dice.from(2, 4) : 0;
+  const double host_gbps = dice.between(10, 55);
+  for (int left = dice.from(2, 10); left > 0; --left) {
+    if (node.gpus.empty() || dice.chance(0.6)) {
+      const double gbps = host_gbps * dice.between(0.8, 1);
+      node.host_links.push_back({gbps, gbps * dice.between(0.9, 1.1), gbps * dice.between(1.4, 1.9)});
+    }
+    node.gpus.push_back(
+        {.host_link = static_cast<int>(node.host_links.size()) - 1, .copy_limit = copy_limit});
+  }
+  return node;
+}
+
+void add_links(Node& node, Dice& dice) {
+  const auto shape = static_cast<Shape>(dice.from(0, 3));
+  const bool pcie_p2p = dice.chance(0.6);
+  const double lane_gbps = dice.between(14, 25);
+  for (int a = 0; a < node.gpu_count(); ++a) {
+    for (int b = a + 1; b < node.gpu_count(); ++b) {
+      if (shape == Shape::switched) {
+        node.connect({a, b, LinkKind::nvswitch, 12, 12 * lane_gbps, 12 * lane_gbps});
+      } else if (shape == Shape::mesh || (shape == Shape::bridges ? a / 2 == b / 2 : dice.chance(0.5))) {
+        const int width = dice.from(1, 4);
+        node.connect(
+            {a, b, LinkKind::nvlink, width, width * lane_gbps, width * lane_gbps * dice.between(0.9, 1)});
+      } else if (pcie_p2p) {
+        const double gbps = assumed_pcie_peer_gbps(node.host_link_of(a), node.host_link_of(b));
+        node.connect({a, b, LinkKind::pcie, 0, gbps, gbps});
+      }
+    }
+  }
+}
+
+}  // namespace
+
+RandomCase random_case(unsigned seed) {
+  Dice dice(seed);
+  RandomCase result{random_gpus(dice)};
+  add_links(result.node, dice);
+  const double density = dice.between(0.05, 1);
+  while (result.traffic.empty()) {
+    for (const Pair pair : pairs_of(Pattern::all_to_all, result.node.gpu_count())) {
+      if (dice.chance(density)) result.traffic.push_back({pair, kMiB * std::exp2(dice.between(0, 8))});
+    }
+  }
+  return result;
+}
+
+}  // namespace plait::test

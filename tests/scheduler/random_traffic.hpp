@@ -1,0 +1,17 @@
+#pragma once
+
+#include "scheduler/node.hpp"
+#include "scheduler/traffic.hpp"
+
+namespace plait::test {
+
+struct RandomCase {
+  Node node;
+  Traffic traffic;
+};
+
+// 2 to 10 GPUs on a full or partial mesh, a switch or bridges, with uneven rates, shared host links, and at
+// times PCIe P2P, duplex engines or a copy limit; and a sparse to full matrix of 1 to 256 MiB a pair.
+RandomCase random_case(unsigned seed);
+
+}  // namespace plait::test
