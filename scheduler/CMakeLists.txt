@@ -9,6 +9,8 @@ add_library(plait_scheduler STATIC
   rate_estimate.cpp
   planner.cpp
   planner_choice.cpp
+  planner_prediction.cpp
+  planner_reasons.cpp
   planner_sharing.cpp
   profile.cpp
   resources.cpp

@@ -1,6 +1,7 @@
 plait_test(scheduler
   SOURCES
     node_test.cpp
+    planner_prediction_test.cpp
     planner_test.cpp
     random_traffic.cpp
     resources_test.cpp

@@ -1,0 +1,67 @@
+#include "scheduler/planner_prediction.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "scheduler/claims.hpp"
+
+namespace plait {
+namespace {
+
+// A quarter of a ring of the default size.
+constexpr double kLargestRelayChunk = 4 * kMiB;
+constexpr double kLargestHostChunk = 8 * kMiB;
+
+RouteState idle_state(const PlannedRoute& planned, double bytes) {
+  if (planned.route.kind == RouteKind::direct) return {.rate = planned.gbps * 1e9, .max_chunk = bytes};
+  const double largest = planned.route.kind == RouteKind::relay ? kLargestRelayChunk : kLargestHostChunk;
+  return {.staged = true, .rate = planned.gbps * 1e9, .max_chunk = largest};
+}
+
+// The split of the first few of `states`, which it cuts down to those that the runtime would start.
+Split split_as_runtime(const ClaimModel& model, std::vector<RouteState>& states, double bytes) {
+  const RouteState first = states.front();
+  const std::size_t limit = first.staged ? kMaxStagedRoutes : 1 + model.staged_route_limit(first, bytes);
+  states.resize(std::min(states.size(), limit));
+  const Split split = model.split(states, bytes);
+  if (first.staged) return split;
+  const double alone = model.finish_alone(first, bytes);
+  if (ClaimModel::pays(split.finish_in, alone)) return split;
+  states.resize(1);
+  return {.finish_in = alone, .shares = {{{bytes, bytes}}}};
+}
+
+}  // namespace
+
+Prediction predict_message(const PairPlan& plan, const CopyCosts& costs, std::uint64_t bytes) {
+  const auto size = static_cast<double>(bytes);
+  std::vector<PlannedRoute> routes = plan.staged;
+  if (plan.direct_gbps > 0) routes.insert(routes.begin(), {{RouteKind::direct}, plan.direct_gbps});
+  std::vector<RouteState> states(routes.size());
+  std::ranges::transform(routes, states.begin(),
+                         [&](const PlannedRoute& route) { return idle_state(route, size); });
+  const Split split = split_as_runtime(ClaimModel(costs, plan.pairs_at_busier_gpu), states, size);
+
+  // The shares are what each route could land by the finish, which is a little more than there is.
+  double offered = 0;
+  for (const Share& share : split.shares) offered += share.bytes;
+  Prediction prediction{.seconds = split.finish_in};
+  std::uint64_t left = bytes;
+  for (std::size_t i = 0; i < routes.size(); ++i) {
+    if (i < states.size() && split.shares[i].bytes > 0) {
+      const auto part = static_cast<std::uint64_t>(split.shares[i].bytes / offered * size);
+      prediction.routes.push_back({routes[i].route, part});
+      left -= part;
+    } else if (routes.size() - plan.staged.size() + kMaxStagedRoutes <= i) {
+      prediction.rejected.push_back(
+          {routes[i].route, fmt::format("a pair uses only its {} fastest staged routes", kMaxStagedRoutes)});
+    } else {
+      prediction.rejected.push_back({routes[i].route, "the message is too small to pay for starting it"});
+    }
+  }
+  prediction.routes.at(0).bytes += left;
+  return prediction;
+}
+
+}  // namespace plait
