@@ -21,3 +21,4 @@ endfunction()
 
 add_subdirectory(importers)
 add_subdirectory(scheduler)
+add_subdirectory(explain)

@@ -1,6 +1,17 @@
 add_subdirectory(importers)
 
+add_library(plait_explain STATIC
+  explain_answer.cpp
+  explain_cells.cpp
+  explain_json.cpp
+  explain_matrix.cpp
+  explain_optimum.cpp
+  explain_text.cpp
+)
+target_link_libraries(plait_explain PUBLIC plait_scheduler PRIVATE plait_importers highs::highs)
+
 add_executable(plait_cli
+  explain.cpp
   load_node.cpp
   main.cpp
   topo.cpp
@@ -11,4 +22,5 @@ set_target_properties(plait_cli PROPERTIES OUTPUT_NAME plait)
 target_compile_definitions(plait_cli PRIVATE PLAIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(plait_cli PRIVATE plait_scheduler CLI11::CLI11)
 target_link_libraries(plait_cli PRIVATE plait_importers pugixml::pugixml)
+target_link_libraries(plait_cli PRIVATE plait_explain)
 add_dependencies(programs plait_cli)

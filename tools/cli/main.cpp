@@ -14,6 +14,7 @@ int dispatch(int argc, char** argv) {
   app.set_version_flag("--version", "plait " PLAIT_VERSION);
   app.require_subcommand(0, 1);
   plait::cli::add_topo(app);
+  plait::cli::add_explain(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

@@ -1,0 +1,98 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "scheduler/sizes.hpp"
+#include "tests/support/command.hpp"
+#include "tests/support/scratch_folder.hpp"
+
+namespace plait::test {
+namespace {
+
+using nlohmann::json;
+using testing::HasSubstr;
+
+Outcome explain(const std::string& node, Words arguments) {
+  arguments.insert(arguments.begin(), {"explain", "--node", node});
+  return run_plait(std::move(arguments));
+}
+
+json explain_json(const std::string& node, Words arguments) {
+  arguments.emplace_back("--json");
+  const Outcome outcome = explain(node, std::move(arguments));
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  return json::parse(outcome.out);
+}
+
+TEST(Explain, JsonGivesEachRouteItsBytes) {
+  const json answer = explain_json("a100x4", {"--from", "0", "--to", "1", "--size", "256M"});
+  json routes = json::array();
+  std::uint64_t bytes = 0;
+  for (const json& route : answer.at("routes")) {
+    routes.push_back({route.at("kind"), route.at("via")});
+    bytes += route.at("bytes").get<std::uint64_t>();
+  }
+  EXPECT_EQ(routes.dump(), R"([["direct",null],["relay",2],["relay",3],["host",null]])");
+  EXPECT_EQ(bytes, 256 * kMiB);
+  EXPECT_NEAR(answer.at("single_route_gbps"), 93.5, 0.5);
+  EXPECT_GT(answer.at("predicted_gbps"), 2.8 * 93.5);
+  EXPECT_EQ(answer.at("rejected"), json::array());
+  EXPECT_FALSE(answer.contains("exchange"));
+}
+
+TEST(Explain, ASmallMessageGainsNothing) {
+  const json answer = explain_json("a100x4", {"--size", "64K"});
+  EXPECT_EQ(answer.at("predicted_gbps"), answer.at("single_route_gbps"));
+  ASSERT_EQ(answer.at("rejected").size(), 3);
+  EXPECT_THAT(answer.at("rejected")[0].at("reason").get<std::string>(), HasSubstr("too small"));
+}
+
+TEST(Explain, SaysThatRelaysAddNothingBehindASwitch) {
+  EXPECT_THAT(explain("h800x8", {}).out, HasSubstr("Behind NVSwitch relays add nothing"));
+  EXPECT_THAT(explain("a100x4", {}).out, testing::Not(HasSubstr("NVSwitch")));
+  EXPECT_EQ(explain_json("h800x8", {}).at("rejected").size(), 6);
+}
+
+TEST(Explain, APatternNamesWhoIsInTheWayAndShowsTheOptimum) {
+  const std::string text = explain("a100x4", {"--pattern", "all-to-all"}).out;
+  EXPECT_THAT(text, HasSubstr("relay via GPU 2: the direct copy from GPU 0 to GPU 2 needs the link"));
+  EXPECT_THAT(text, testing::ContainsRegex("Optimum \\(HiGHS\\).* 1\\.07x"));
+}
+
+TEST(Explain, AMatrixIsScaledAndItsLargestPairExplained) {
+  const ScratchFolder folder;
+  const std::string file = folder.write("traffic.csv", "0,1,0,0\n0,0,0,0\n0,0,0,4\n0,0,0,0\n");
+  const json answer = explain_json("a100x4", {"--traffic", file, "--size", "64M"});
+  EXPECT_EQ(answer.at("from"), 2);
+  const json& exchange = answer.at("exchange");
+  EXPECT_EQ(exchange.at("pairs")[0].at("bytes"), 16 * kMiB);
+  EXPECT_NEAR(exchange.at("single_route_seconds"), 64 * kMiB / 93.5e9, 1e-9);
+  EXPECT_LT(exchange.at("runtime_seconds"), exchange.at("single_route_seconds"));
+  EXPECT_NEAR(exchange.at("planned_seconds").get<double>() / exchange.at("optimal_seconds").get<double>(), 1,
+              0.03);
+}
+
+TEST(Explain, RefusesBadInputInOneLine) {
+  const ScratchFolder folder;
+  for (const auto& [arguments, cause] : std::initializer_list<std::pair<Words, const char*>>{
+           {{"--from", "4"}, "there is no GPU 4"},
+           {{"--from", "1", "--to", "1"}, "the same GPU"},
+           {{"--size", "0"}, "--size \"0\""},
+           {{"--size", "lots"}, "--size \"lots\""},
+           {{"--pattern", "star"}, "choose one-way"},
+           {{"--pattern", "ring", "--from", "0", "--to", "2"}, "sends nothing from GPU 0 to GPU 2"},
+           {{"--traffic", folder.path() / "absent"}, "No such file"},
+           {{"--traffic", folder.path()}, "Is a directory"},
+           {{"--traffic", folder.write("huge", std::string(5 * kMiB, '0'))}, "larger than the limit"}}) {
+    const Outcome outcome = explain("a100x4", arguments);
+    EXPECT_EQ(outcome.status, 2) << cause;
+    EXPECT_EQ(outcome.out, "");
+    EXPECT_THAT(outcome.err, HasSubstr(cause));
+    EXPECT_EQ(std::ranges::count(outcome.err, '\n'), 1);
+  }
+}
+
+}  // namespace
+}  // namespace plait::test
