@@ -14,10 +14,10 @@ importers::ImportOptions with_rates(const std::string& text) {
 TEST(Nvbandwidth, ReadsEachDirectionAndInfersTheLinks) {
   const Node node = imported(fixture("nvbandwidth.txt")).node;
   EXPECT_EQ(wiring_of(node), "0-1 nvlink x1, 0-2 nvlink x2, 1-3 nvlink x2, 2-3 pcie");
-  EXPECT_EQ(node.links[0], (Link{0, 1, LinkKind::nvlink, 1, 24, 23, true}));
+  EXPECT_EQ(node.links[0], (Link{0, 1, LinkKind::nvlink, 1, 23, 24, true}));
   EXPECT_EQ(node.host_link_of(1), (HostLink{12.2, 11.2, 19, true}));
-  const Node reversed = imported(replaced(fixture("nvbandwidth.txt"), "GPU(row) <-", "GPU(row) ->")).node;
-  EXPECT_EQ(reversed.links[0].a_to_b_gbps, 23);
+  const Node pulled = imported(replaced(fixture("nvbandwidth.txt"), "write_ce", "read_ce")).node;
+  EXPECT_EQ(pulled.links[0].a_to_b_gbps, 24);
 }
 
 TEST(Nvbandwidth, TakesAWaivedTestForNoP2p) {
@@ -27,9 +27,12 @@ TEST(Nvbandwidth, TakesAWaivedTestForNoP2p) {
   EXPECT_EQ(node.host_link_of(1).to_host_gbps, 13);
 
   const std::string text = fixture("nvbandwidth.txt");
-  const std::string until_peers = text.substr(0, text.find("memcpy CE GPU(row)"));
-  EXPECT_EQ(wiring_of(imported(until_peers + "Waived:\n").node), "");
-  EXPECT_THAT(refusal(until_peers), HasSubstr("lacks the rates between GPUs"));
+  const std::string until_peers = text.substr(0, text.find("Running device_to_device"));
+  for (const char* waiver : {"Waived: \n", "Waiving device_to_device_memcpy_read_ce.\n",
+                             "device_to_device_memcpy_read_ce Waived.\n"}) {
+    EXPECT_EQ(wiring_of(imported(until_peers + waiver).node), "") << waiver;
+  }
+  EXPECT_THAT(refusal(until_peers), HasSubstr("lacks the rates between the GPUs"));
 }
 
 TEST(P2pTest, FindsTheSwitchTheMissingP2pAndTheSharedUplink) {
@@ -56,10 +59,15 @@ TEST(RocmBandwidthTest, SetsCpusApartAndTakesEachGpusNearest) {
   EXPECT_EQ(node.name, "2 x AMD Instinct MI100");
 }
 
+TEST(RocmBandwidthTest, ReadsTheTitlesOfOlderVersions) {
+  const std::string text = fixture("rocm-bandwidth-test.txt");
+  EXPECT_EQ(imported(replaced(text, "Inter-Device", "Device")).node, imported(text).node);
+}
+
 TEST(Rates, AreLaidOverATopology) {
   const auto noted = imported(fixture("nvidia-smi.txt"), with_rates(fixture("nvbandwidth.txt")));
   EXPECT_EQ(wiring_of(noted.node), "0-1 nvlink x1, 0-2 nvlink x2, 1-3 nvlink x2, 2-3 pcie");
-  EXPECT_EQ(noted.node.links[3].a_to_b_gbps, 9.75);
+  EXPECT_EQ(noted.node.links[3].a_to_b_gbps, 9.5);
   EXPECT_EQ(host_links_of(noted.node), "0 0 1 1");
   EXPECT_EQ(noted.node.host_links[1], (HostLink{12.4, 11.4, 19, true}));
   EXPECT_EQ(noted.node.gpus[0].model, "Tesla V100-SXM2-32GB");

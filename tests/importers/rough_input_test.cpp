@@ -6,6 +6,7 @@
 
 #include "scheduler/builtin_nodes.hpp"
 #include "scheduler/node_json.hpp"
+#include "scheduler/profile.hpp"
 #include "tests/importers/fixtures.hpp"
 
 namespace plait::test {
@@ -20,7 +21,8 @@ std::string utf16(const std::string& ascii) {
 }
 
 std::vector<std::string> every_format() {
-  std::vector<std::string> texts{node_to_json(*builtin_node("v100x4")).dump(1) + "\n"};
+  std::vector<std::string> texts{node_to_json(*builtin_node("v100x4")).dump(1) + "\n",
+                                 format_profile({"key", *builtin_node("v100x4")})};
   for (const char* name : kFixtures) texts.push_back(fixture(name));
   return texts;
 }
@@ -44,6 +46,20 @@ TEST(PastedFile, NeedsNoLegendNicRowsOrAlignment) {
   EXPECT_EQ(imported(text.substr(1, text.find("\nNIC0"))).node, clean);
   EXPECT_EQ(imported(replaced(text, "\t", "    ")).node, clean);
   EXPECT_EQ(imported("> " + replaced(text, "\n", "\n> ")).node, clean);
+  EXPECT_EQ(imported("GPU Topology:" + text).node, clean);
+  EXPECT_EQ(imported("`" + text).node, clean);
+}
+
+TEST(PastedFile, MayBeAMarkdownTable) {
+  const std::string table = "| | GPU0 | GPU1 |\n|:--|---|---|\n| **GPU0** | X | NV4 |\n| **GPU1** |NV4|X|\n";
+  EXPECT_EQ(imported(table).node, imported(smi_matrix(2, "NV4")).node);
+}
+
+TEST(PastedFile, MayHaveProseAroundIt) {
+  for (const char* name : {"nvidia-smi.txt", "p2p-test.txt"}) {
+    EXPECT_EQ(imported("## The P2P Matrix\nCopies between two GPUs are slow.\n" + fixture(name)).node,
+              imported(fixture(name)).node);
+  }
 }
 
 // Whole sections may be missing, which leaves things unknown. No cut may give a wrong link or a wrong rate.
@@ -89,6 +105,12 @@ TEST(Limits, Allow1024GpusAndNoMore) {
   EXPECT_THAT(refusal(smi_matrix(1025, "NV18")), HasSubstr("limit of 1024 GPUs"));
   const std::string many = replaced(std::string(1025, '.'), ".", "<pci><gpu/></pci>");
   EXPECT_THAT(refusal("<system><cpu>" + many + "</cpu></system>"), HasSubstr("limit of 1024 GPUs"));
+}
+
+TEST(Limits, BoundRates) {
+  const std::string json = node_to_json(*builtin_node("a100x4")).dump();
+  EXPECT_THAT(refusal(replaced(json, "93.5", "93.5e9")), HasSubstr("not between 0.001 and 100000 GB/s"));
+  EXPECT_THAT(refusal(replaced(json, "93.5", "null")), HasSubstr("wrong value: type must be number"));
 }
 
 TEST(Limits, BoundNesting) {

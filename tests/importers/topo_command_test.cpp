@@ -4,6 +4,8 @@
 #include <nlohmann/json.hpp>
 #include <pugixml.hpp>
 
+#include "scheduler/builtin_nodes.hpp"
+#include "scheduler/profile.hpp"
 #include "tests/importers/fixtures.hpp"
 #include "tests/support/command.hpp"
 #include "tests/support/scratch_folder.hpp"
@@ -27,7 +29,7 @@ TEST(Topo, MarksAssumedRatesInItsMatrix) {
   const std::string topology = fixture_path("nvidia-smi.txt");
   EXPECT_THAT(run_plait({"topo", topology}).out, HasSubstr("\nGPU0  X        NV1 ~24  NV2 ~48  -\n"));
   EXPECT_THAT(run_plait({"topo", topology, "--rates", fixture_path("nvbandwidth.txt")}).out,
-              testing::ContainsRegex("GPU1 +NV1 23 +X +- +NV2 48.5\n"));
+              testing::ContainsRegex("GPU1 +NV1 24 +X +- +NV2 47.5\n"));
 }
 
 TEST(Topo, PrintsJsonThatLoadsAgain) {
@@ -46,6 +48,18 @@ TEST(Topo, PrintsJsonThatLoadsAgain) {
   EXPECT_EQ(first, second);
 }
 
+TEST(Topo, ShowsAProfileWithItsNotes) {
+  const ScratchFolder folder;
+  Profile profile{"4x-test", *builtin_node("a100x4"), {"A link is slow."}};
+  profile.node.connect({0, 1, LinkKind::nvlink, 4, 41, 42, true});
+  const std::string text = format_profile(profile);
+  EXPECT_THAT(run_plait({"topo", folder.write("profile", text)}).out,
+              testing::AllOf(HasSubstr("NV4 41 "), HasSubstr("\nA link is slow.\n"),
+                             HasSubstr("measured for 1 of 6")));
+  expect_refusal({"topo", folder.write("newer", replaced(text, "profile\": 1", "profile\": 99"))},
+                 "version is 99");
+}
+
 TEST(Topo, ReadsStandardInput) {
   const std::string path = fixture_path("hwloc.xml");
   const Outcome piped = run({"sh", "-c", R"("$0" topo - <"$1")", PLAIT_BIN_DIR "/plait", path});
@@ -61,7 +75,7 @@ TEST(Topo, KeepsNamesAsTextInThePicture) {
   pugi::xml_document picture;
   ASSERT_TRUE(picture.load_string(run_plait({"topo", "--svg", file}).out.c_str()));
   EXPECT_FALSE(picture.select_node("//script"));
-  EXPECT_EQ(picture.select_node("//text").node().child_value(), "4 x " + name + "\\x01\\xff");
+  EXPECT_EQ(picture.select_node("//text[@id = 'title']").node().child_value(), "4 x " + name + "\\x01\\xff");
   EXPECT_EQ(picture.select_nodes("//text[starts-with(., 'GPU') and string-length(.) = 4]").size(), 4);
   EXPECT_TRUE(picture.select_node("//text[. = 'NVSwitch']"));
 }

@@ -41,6 +41,22 @@ TEST(NvidiaSmi, UsesTheNamesAndTheP2pMatrixPastedWithIt) {
   EXPECT_THAT(refusal(p2p), HasSubstr("lacks the links"));
 }
 
+TEST(NvidiaSmi, FindsTheNamesInABugReport) {
+  for (const char* names :
+       {"GPU 0: NVIDIA L40S\nGPU 1: NVIDIA L40S\n", "GPU 0,1: NVIDIA L40S\nGPU 0,1 Capability: 8.9\n",
+        "|   0  NVIDIA L40S   On  |  00000000:0A:00.0 Off |\n|   1  NVIDIA L40S   Off |  00000000:0B:00.0  "
+        "On |\n"}) {
+    EXPECT_EQ(imported(names + smi_matrix(2, "SYS")).node.name, "2 x NVIDIA L40S") << names;
+  }
+  EXPECT_EQ(imported("GPU 0: is idle\n" + smi_matrix(2, "SYS")).node.gpus[0].model, "");
+}
+
+TEST(NvidiaSmi, BelievesItsLinksBeforeTheTableOfModels) {
+  const auto noted = imported("GPU 0: NVIDIA H800\n" + smi_matrix(8, "NV18"));
+  EXPECT_EQ(noted.node.links[0].width, 18);
+  EXPECT_THAT(notes_of(noted), HasSubstr("h100 is assumed instead"));
+}
+
 TEST(NvidiaSmi, RefusesCellsThatItCannotTrust) {
   EXPECT_THAT(refusal(smi_matrix(2, "NVX")), HasSubstr("line 2: \"NVX\""));
   EXPECT_THAT(refusal(smi_matrix(2, [](int a, int) { return a == 0 ? "NV2" : "NV1"; })),
@@ -71,6 +87,13 @@ TEST(PcieP2p, IsOnOnlyForAKnownModelThatAllowsItOrWhenAsked) {
   EXPECT_EQ(wiring_of(imported(pair, {.gpu_model = "l40s", .p2p = false}).node), "");
   EXPECT_EQ(wiring_of(imported(fixture("nccl.xml"), {.p2p = true}).node),
             "0-1 nvlink x3, 0-2 pcie, 1-2 nvlink x2");
+}
+
+TEST(PcieP2p, JoinsTheCardsThatNoBridgeJoins) {
+  const auto noted =
+      imported(smi_matrix(4, [](int a, int b) { return a % 2 == b % 2 ? "NV4" : "PHB"; }), {.p2p = true});
+  EXPECT_EQ(wiring_of(noted.node), "0-1 pcie, 0-2 nvlink x4, 0-3 pcie, 1-2 pcie, 1-3 nvlink x4, 2-3 pcie");
+  EXPECT_THAT(notes_of(noted), HasSubstr("PCIe P2P rates are assumed"));
 }
 
 TEST(RocmSmi, KeepsOnlyTheLinksOfNeighbours) {
@@ -110,6 +133,16 @@ TEST(Nccl, RefusesWithTheFactThatIsMissing) {
   EXPECT_THAT(refusal(replaced(fixture("nccl.xml"), "<nvlink", "<other")), HasSubstr("lacks the NVLink"));
   EXPECT_THAT(refusal(replaced(fixture("nccl.xml"), "0000:ee", "0000:a1")), HasSubstr("lacks the far ends"));
   EXPECT_THAT(refusal("<system><cpu/></system>"), HasSubstr("lacks GPUs"));
+  EXPECT_THAT(refusal(R"(<system><cpu><pci class="0x030200"/><pci class="0x030200"/></cpu></system>)"),
+              HasSubstr("lacks the model and the links of its 2 GPUs"));
+}
+
+TEST(Nccl, KnowsAGpuByItsArchitectureAlone) {
+  for (const char* gcn : {"908", "gfx908"}) {
+    const std::string pair = R"(<system><cpu><pci busid="a"><gpu gcn="?"><xgmi target="b"/></gpu></pci>
+                                <pci busid="b"><gpu gcn="?"/></pci></cpu></system>)";
+    EXPECT_EQ(imported(replaced(pair, "?", gcn)).node.links.at(0).a_to_b_gbps, 34.5) << gcn;
+  }
 }
 
 TEST(Hwloc, ReadsSwitchPortsAndPassesOverDisplayChipsAndIdleLinks) {

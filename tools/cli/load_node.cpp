@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cstdlib>
 #include <filesystem>
 #include <ranges>
 
+#include "runtime/discovery/profile_store.hpp"
 #include "scheduler/builtin_nodes.hpp"
 
 namespace plait::cli {
@@ -28,6 +30,22 @@ bool is_missing(const std::string& path) {
          std::filesystem::status(path, ignored).type() == std::filesystem::file_type::not_found;
 }
 
+NotedNode this_machine() {
+  const char* setting = std::getenv(kProfileVariable);
+  try {
+    KnownNode known = know_node(setting != nullptr ? setting : "");
+    known.notes.insert(known.notes.begin(),
+                       known.origin == "discovery"
+                           ? "This machine, with no profile; plait measure makes one."
+                           : fmt::format("This machine, with the profile {:?}.", known.origin));
+    return {std::move(known.node), std::move(known.notes)};
+  } catch (const std::exception& error) {
+    throw BadNode(
+        fmt::format("cannot read this machine's GPUs ({}); name a node, such as a100x4 or a topology file",
+                    error.what()));
+  }
+}
+
 }  // namespace
 
 void add_node_options(CLI::App& command, NodeChoice& choice) {
@@ -45,6 +63,7 @@ void add_node_options(CLI::App& command, NodeChoice& choice) {
 }
 
 NotedNode load_noted_node(const NodeChoice& choice) {
+  if (choice.name.empty()) return importers::adjust_node(this_machine(), options_of(choice));
   if (const Node* node = builtin_node(choice.name)) {
     return importers::adjust_node({*node, {"A built-in node, modelled on published figures."}},
                                   options_of(choice));

@@ -37,7 +37,11 @@ std::string aligned(const std::vector<Row>& rows) {
   return text;
 }
 
-std::string marked_rate(double gbps, bool measured) { return (measured ? "" : "~") + short_rate(gbps); }
+// "NV4", "SW12", "XG" or "PCIe".
+std::string short_name(const Link& link) {
+  const std::string tag(kKindLabels.at(static_cast<std::size_t>(link.kind)).tag);
+  return link.width > 0 && link.kind != LinkKind::pcie ? tag + std::to_string(link.width) : tag;
+}
 
 std::string cell(const Node& node, int from, int to) {
   if (from == to) return "X";
@@ -82,13 +86,8 @@ std::string legend(const Node& node) {
 
 }  // namespace
 
-std::string short_name(const Link& link) {
-  const std::string tag(kKindLabels.at(static_cast<std::size_t>(link.kind)).tag);
-  return link.width > 0 && link.kind != LinkKind::pcie ? tag + std::to_string(link.width) : tag;
-}
-
-std::string short_rate(double gbps) {
-  return gbps < 99.95 ? fmt::format("{:.3g}", gbps) : fmt::format("{:.0f}", gbps);
+std::string marked_rate(double gbps, bool measured) {
+  return (measured ? "" : "~") + (gbps < 99.95 ? fmt::format("{:.3g}", gbps) : fmt::format("{:.0f}", gbps));
 }
 
 std::string topo_text(const importers::NotedNode& noted) {

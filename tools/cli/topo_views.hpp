@@ -11,10 +11,7 @@ std::string topo_text(const importers::NotedNode& noted);
 std::string topo_json(const importers::NotedNode& noted);
 std::string topo_svg(const importers::NotedNode& noted);
 
-// "NV4", "SW12", "XG" or "PCIe".
-std::string short_name(const Link& link);
-
-// "93.5" or "172": a tenth is shown only where it matters.
-std::string short_rate(double gbps);
+// "93.5" or "172", and "~25" if the rate is assumed.
+std::string marked_rate(double gbps, bool measured);
 
 }  // namespace plait::cli

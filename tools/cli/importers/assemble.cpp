@@ -58,6 +58,18 @@ const GpuModel* settle_model(const GpuModel* model, Facts& facts) {
   return guess;
 }
 
+// A model has variants with more links, so a file that names its own GPUs is believed before the table.
+const GpuModel* fit_to_links(const GpuModel& model, bool is_chosen, Facts& facts) {
+  find_switches(model, facts);
+  const std::string complaint = misfit(model, facts);
+  if (complaint.empty()) return &model;
+  const GpuModel* guess = guess_model(facts);
+  if (is_chosen || guess == nullptr || !misfit(*guess, facts).empty()) throw BadNode(complaint);
+  facts.notes.push_back(
+      fmt::format("The file {}; {} is assumed instead (--gpu-model).", complaint, guess->key));
+  return guess;
+}
+
 // The oldest generation from 3.0 on that reaches the rate, and the lanes that it takes.
 HostLink host_link_at(double raw_gbps) {
   int generation = 3;
@@ -146,10 +158,7 @@ Assembly assemble(Facts facts, const Facts* rates, const GpuModel* chosen) {
   const GpuModel* named = chosen != nullptr ? chosen : model_named_by(facts);
   complete_wiring(rates, named, facts);
   const GpuModel* model = settle_model(named, facts);
-  if (model != nullptr) {
-    find_switches(*model, facts);
-    check_fit(*model, facts);
-  }
+  if (model != nullptr) model = fit_to_links(*model, chosen != nullptr, facts);
 
   // The driver allows no P2P between GeForce cards, nor between the GPUs of a mesh that have no link.
   const bool p2p_by_default = !is_mesh(facts) && std::ranges::all_of(facts.gpus, [&](const GpuFacts& gpu) {

@@ -58,6 +58,14 @@ void note_rates(std::string_view kind, const Links& links, std::string_view assu
       fmt::format("{} rates are {}assumed{}{}.", kind, share, assumption.empty() ? "" : ": ", assumption));
 }
 
+// A rate in other units would make every prediction nonsense.
+void require_plausible(std::initializer_list<double> rates) {
+  for (const double gbps : rates) {
+    if (gbps < 1e-3 || gbps > 1e5)
+      throw BadNode(fmt::format("the rate {} is not between 0.001 and 100000 GB/s", gbps));
+  }
+}
+
 NotedNode finish(Assembly assembly, const Facts* rates, const ImportOptions& options) {
   Node& node = assembly.node;
   std::vector<std::string>& notes = assembly.notes;
@@ -76,6 +84,9 @@ NotedNode finish(Assembly assembly, const Facts* rates, const ImportOptions& opt
   note_rates("PCIe P2P", pcie_links, "", notes);
   note_rates("Host link", node.host_links, assembly.host_assumption, notes);
   validate(node);
+  for (const Link& link : node.links) require_plausible({link.a_to_b_gbps, link.b_to_a_gbps});
+  for (const HostLink& link : node.host_links)
+    require_plausible({link.to_host_gbps, link.from_host_gbps, link.both_ways_gbps});
   return {std::move(node), std::move(notes)};
 }
 
@@ -103,7 +114,7 @@ File read_input(const std::string& path) {
 NotedNode import_node(const File& file, const ImportOptions& options) {
   const GpuModel* model = options.gpu_model.empty() ? nullptr : &gpu_model_named(options.gpu_model);
   Contents contents = about(file, [&] { return read_contents(file.bytes); });
-  if (contents.node) return adjust_node({std::move(*contents.node), {"Read as Plait's own JSON."}}, options);
+  if (contents.whole) return about(file, [&] { return adjust_node(std::move(*contents.whole), options); });
 
   Facts facts = contents.topology ? std::move(*contents.topology) : contents.rates.value();
   if (options.rates) contents.rates = rates_in(*options.rates);

@@ -31,7 +31,10 @@ std::vector<pugi::xml_node> find_gpus(const pugi::xml_document& document) {
   std::vector<pugi::xml_node> gpus;
   for (const auto& match : document.select_nodes("//pci")) {
     const pugi::xml_node pci = match.node();
-    if (pci.child("gpu") || is_gpu_device(hex_digits(pci, "class"), hex_digits(pci, "vendor"))) {
+    // Cloud vendors' own files may give no more than the class of a GPU.
+    const bool is_bare_gpu = !pci.attribute("vendor") && hex_digits(pci, "class").starts_with("0302");
+    if (pci.child("gpu") || is_bare_gpu ||
+        is_gpu_device(hex_digits(pci, "class"), hex_digits(pci, "vendor"))) {
       gpus.push_back(pci);
     }
   }
@@ -50,9 +53,12 @@ double raw_gbps(pugi::xml_node pci) {
 // For a device that is newer than the table of PCI identities.
 std::string_view family_of(pugi::xml_node gpu) {
   static const std::map<std::string_view, std::string_view> families{
-      {"60", "p100"},  {"70", "v100"},      {"80", "a100"},       {"90", "h100"},      {"100", "b200"},
-      {"103", "b300"}, {"gfx908", "mi100"}, {"gfx942", "mi300x"}, {"gfx950", "mi355x"}};
-  const auto found = families.find(attribute(gpu, gpu.attribute("gcn") ? "gcn" : "sm"));
+      {"60", "p100"},    {"70", "v100"},    {"80", "a100"},   {"90", "h100"},
+      {"100", "b200"},   {"103", "b300"},   {"906", "mi50"},  {"908", "mi100"},
+      {"940", "mi300x"}, {"942", "mi300x"}, {"950", "mi355x"}};
+  std::string_view architecture = attribute(gpu, gpu.attribute("gcn") ? "gcn" : "sm");
+  if (architecture.starts_with("gfx")) architecture = architecture.substr(3, 3);
+  const auto found = families.find(architecture);
   return found == families.end() ? "" : found->second;
 }
 
@@ -121,6 +127,10 @@ Facts read_nccl(std::string_view text) {
   share_uplinks(outermost, facts);
   read_links(gpus, facts);
   if (!document.select_node("//nvlink | //xgmi")) require_links_of_socketed_gpus(facts);
+  if (!gpus.front().child("gpu") && facts.gpus.front().name.empty() && facts.gpu_count() > 1) {
+    facts.lacks = fmt::format("lacks the model and the links of its {} GPUs: it lists only their PCIe slots",
+                              facts.gpu_count());
+  }
   return facts;
 }
 

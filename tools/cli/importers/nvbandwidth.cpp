@@ -12,38 +12,39 @@
 namespace plait::importers {
 namespace {
 
-struct Test {
-  std::string description;
-  std::vector<std::vector<double>> rates;  // empty if it was waived
-};
+constexpr std::string_view kPeerTests = "device_to_device";
+
+using Rates = std::vector<std::vector<double>>;
 
 struct Run {
   std::vector<std::string> devices;
-  std::map<std::string, Test, std::less<>> tests;
+  std::map<std::string, Rates, std::less<>> tests;
+  // The tests between GPUs are waived when no pair has P2P. Some versions do not name what they waive.
+  bool has_waived = false;
 
   std::size_t gpu_count() const {
     std::size_t count = devices.size();
-    for (const auto& [name, test] : tests) {
-      if (count == 0 && !test.rates.empty()) count = test.rates.front().size();
+    for (const auto& [name, rates] : tests) {
+      if (count == 0 && !rates.empty()) count = rates.front().size();
     }
     return count;
   }
 
-  // Null if it was not run, or was waived.
-  const Test* result(std::string_view name, std::size_t rows) const {
+  // Null if it was not run.
+  const Rates* result(std::string_view name, std::size_t rows) const {
     const auto found = tests.find(name);
-    if (found == tests.end() || found->second.rates.empty()) return nullptr;
-    const auto& rates = found->second.rates;
+    if (found == tests.end()) return nullptr;
+    const Rates& rates = found->second;
     const auto is_whole = [columns = gpu_count()](const auto& row) { return row.size() == columns; };
     if (rates.size() < rows || !std::ranges::all_of(rates, is_whole)) {
       throw BadNode(fmt::format("the matrix of {} is cut off, or is not for {} GPUs", name, gpu_count()));
     }
-    return &found->second;
+    return &rates;
   }
 
   std::vector<double> host_rates(std::string_view name) const {
-    const Test* test = result(name, 1);
-    return test != nullptr ? test->rates.front() : std::vector<double>(gpu_count());
+    const Rates* rates = result(name, 1);
+    return rates != nullptr ? rates->front() : std::vector<double>(gpu_count());
   }
 };
 
@@ -73,29 +74,29 @@ void read_host_rates(const Run& run, Facts& facts) {
   }
 }
 
+// A row is the GPU that issues the copy. The arrow in the matrix's title points against the data.
 void read_peer_rates(const Run& run, Facts& facts) {
   constexpr std::string_view kRead = "device_to_device_memcpy_read_ce";
-  constexpr std::string_view kWrite = "device_to_device_memcpy_write_ce";
-  if (!run.tests.contains(kRead) && !run.tests.contains(kWrite)) {
+  const Rates* reads = run.result(kRead, facts.gpus.size());
+  const Rates* writes = run.result("device_to_device_memcpy_write_ce", facts.gpus.size());
+  if (reads == nullptr && writes == nullptr && !run.has_waived) {
     if (facts.gpu_count() > 1)
-      facts.lacks = fmt::format("lacks the rates between GPUs (nvbandwidth's {})", kRead);
+      facts.lacks = fmt::format("lacks the rates between the GPUs of one node (nvbandwidth's {})", kRead);
     return;
   }
-  const Test* test = run.result(kRead, facts.gpus.size());
-  if (test == nullptr) test = run.result(kWrite, facts.gpus.size());
-  const bool column_sends = test != nullptr && contains(test->description, "<-");
   for (int from = 0; from < facts.gpu_count(); ++from) {
     for (int to = 0; to < facts.gpu_count(); ++to) {
-      // nvbandwidth waives the test when no pair has P2P, and prints N/A for a single pair without.
       PairFacts& pair = facts.pair(from, to);
-      if (test != nullptr) pair.measured_gbps = column_sends ? test->rates[to][from] : test->rates[from][to];
+      if (writes != nullptr) pair.measured_gbps = (*writes)[from][to];
+      if (reads != nullptr) pair.measured_gbps = (*reads)[to][from];
       pair.p2p = pair.measured_gbps > 0;
     }
   }
 }
 
 Facts facts_of(const Run& run) {
-  if (run.tests.empty()) throw BadNode("the output of nvbandwidth is cut off before its first result");
+  if (run.tests.empty() && !run.has_waived)
+    throw BadNode("the output of nvbandwidth is cut off before its first result");
   Facts facts(run.gpu_count());
   facts.format = "nvbandwidth";
   facts.is_benchmark = true;
@@ -105,17 +106,16 @@ Facts facts_of(const Run& run) {
   return facts;
 }
 
-Test read_matrix(const Lines& lines, std::size_t place) {
-  Test test{.description = std::string(lines[place].text)};
+Rates read_matrix(const Lines& lines, std::size_t place) {
   const std::size_t columns = place + 1 < lines.size() ? count_labels(lines[place + 1].text, "") : 0;
   check_gpu_limit(columns);
   const Table table =
-      read_table(lines, place + 1, {"", contains(test.description, "GPU(row)") ? columns : 1, columns});
+      read_table(lines, place + 1, {"", contains(lines[place].text, "GPU(row)") ? columns : 1, columns});
+  Rates rates(table.size(), std::vector<double>(columns));
   for (int row = 0; row < table.size(); ++row) {
-    auto& rates = test.rates.emplace_back(columns);
-    for (int column = 0; double& rate : rates) rate = table.number(row, column++);
+    for (int column = 0; double& rate : rates[row]) rate = table.number(row, column++);
   }
-  return test;
+  return rates;
 }
 
 double rate_in(const nlohmann::ordered_json& cell) {
@@ -140,8 +140,9 @@ Facts read_nvbandwidth(const Lines& lines) {
       check_gpu_limit(run.devices.size());
     } else if (words[0] == "Running") {
       running = second;
-    } else if (words[0] == "Waived" || words[0] == "Waiving") {
-      run.tests.try_emplace(second.ends_with("_ce") ? std::string(second) : running);
+    } else if (words[0] == "Waived" || words[0] == "Waiving" || second == "Waived") {
+      run.has_waived |=
+          words.size() == 1 || words[0].starts_with(kPeerTests) || second.starts_with(kPeerTests);
     } else if (words[0] == "memcpy" && contains(text, "(row)")) {
       run.tests.try_emplace(running, read_matrix(lines, place));
     }
@@ -156,13 +157,13 @@ Facts read_nvbandwidth_json(const nlohmann::ordered_json& json) {
     for (const auto& entry : *devices) run.devices.push_back(device_name(entry.get<std::string>()));
   }
   for (const auto& entry : json.at("testcases")) {
-    const bool waived = entry.value("status", "") == "Waived";
     const auto name = entry.value("name", "");
-    if (!name.ends_with("_ce") || (!waived && !entry.contains("bandwidth_matrix"))) continue;
-    Test& test = run.tests[name] = {.description = entry.value("bandwidth_description", "")};
-    if (waived) continue;
+    if (!name.ends_with("_ce")) continue;
+    run.has_waived |= name.starts_with(kPeerTests) && entry.value("status", "") == "Waived";
+    if (!entry.contains("bandwidth_matrix")) continue;
+    Rates& matrix = run.tests[name] = {};
     for (const auto& row : entry.at("bandwidth_matrix")) {
-      auto& rates = test.rates.emplace_back();
+      auto& rates = matrix.emplace_back();
       for (const auto& cell : row) rates.push_back(rate_in(cell));
     }
   }

@@ -1,10 +1,12 @@
-// Reads `nvidia-smi topo -m`, and `topo -p2p r` and `-L` where they were pasted with it.
+// Reads `nvidia-smi topo -m`, and `topo -p2p r` and the GPUs' names where they were pasted with it.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
 
+#include "tools/cli/importers/gpu_models.hpp"
 #include "tools/cli/importers/readers.hpp"
 #include "tools/cli/importers/table.hpp"
 
@@ -39,8 +41,17 @@ struct Matrix {
   bool shows_p2p() const { return table.size() > 1 && is_among(kP2pStates, table.cell(0, 1)); }
 };
 
+// Empty if there is none. A paste may leave a label or a mangled colour code before it.
+std::string_view header_at(const Lines& lines, std::size_t place) {
+  std::string_view line = lines[place].text;
+  if (place + 1 < lines.size() && is_row(lines[place + 1].text)) {
+    line.remove_prefix(std::min(line.rfind("GPU0 "), line.size()));
+  }
+  return is_header(line) ? line : "";
+}
+
 Matrix read_matrix(const Lines& lines, std::size_t place) {
-  const std::string_view header = lines[place].text;
+  const std::string_view header = header_at(lines, place);
   const std::size_t gpus = count_labels(header, "GPU");
   const std::size_t devices = split(header.substr(0, header.find(" CPU"))).size();
   // The rows of the NICs add nothing to those of the GPUs, and people often leave them out.
@@ -111,12 +122,34 @@ void read_p2p_states(const Table& table, Facts& facts) {
   });
 }
 
-// "GPU 0: NVIDIA A100-SXM4-40GB (UUID: ...)"
+// "GPU 0: NVIDIA A100 (UUID: ...)" from `-L`, and "GPU 0,1: NVIDIA A100" from the reports of frameworks.
+void read_listed_name(std::string_view line, Facts& facts) {
+  const std::string_view name = after(line.substr(0, line.find(" (UUID")), ": ");
+  for (const std::string_view word : split(after(line.substr(0, line.find(':')), "GPU "), ",")) {
+    const auto gpu = number_in<int>(word);
+    if (!gpu || *gpu >= facts.gpu_count() || !facts.gpus[*gpu].name.empty()) return;
+    if (!contains(line, " (UUID") && find_gpu_model(printable(name)) == nullptr) return;
+    facts.gpus[*gpu].name = printable(name);
+  }
+}
+
+// "0  NVIDIA A100  On  00000000:07:00.0 Off ...", a row of plain nvidia-smi.
+void read_tabled_name(std::string_view line, Facts& facts) {
+  const Words words = split(line);
+  const auto gpu = number_in<int>(words.front());
+  const auto mode = std::ranges::find_first_of(words, std::array<std::string_view, 2>{"On", "Off"});
+  if (!gpu || *gpu >= facts.gpu_count() || mode == words.end()) return;
+  facts.gpus[*gpu].name = printable(fmt::to_string(fmt::join(words.begin() + 1, mode, " ")));
+}
+
 void read_names(const Lines& lines, Facts& facts) {
-  for (const auto& [number, text] : lines) {
-    const auto gpu = number_after("GPU ", text.substr(0, text.find(':')));
-    if (!gpu || *gpu >= facts.gpu_count() || !contains(text, " (UUID")) continue;
-    facts.gpus[*gpu].name = printable(after(text.substr(0, text.find(" (UUID")), ": "));
+  for (const Line& line : lines) {
+    if (line.text.starts_with("GPU ")) read_listed_name(line.text, facts);
+  }
+  // The table shortens long names, so it only stands in for a list.
+  if (!facts.gpus.front().name.empty()) return;
+  for (const Line& line : lines) {
+    if (contains(line.text, ":00.0 ")) read_tabled_name(line.text, facts);
   }
 }
 
@@ -137,7 +170,7 @@ Facts read_nvidia_smi(const Lines& lines) {
   std::optional<Facts> facts;
   std::optional<Table> p2p;
   for (std::size_t place = 0; place < lines.size(); ++place) {
-    if (!is_header(lines[place].text)) continue;
+    if (header_at(lines, place).empty()) continue;
     Matrix matrix = read_matrix(lines, place);
     if (matrix.shows_p2p()) {
       if (!p2p) p2p = std::move(matrix.table);

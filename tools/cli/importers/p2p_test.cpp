@@ -9,6 +9,8 @@
 namespace plait::importers {
 namespace {
 
+constexpr std::array kTitles{"P2P Connectivity", "Unidirectional P2P=", "Bidirectional P2P=", "P2P="};
+
 struct Matrices {
   std::optional<Table> access, direct, staged_both_ways;
 };
@@ -18,7 +20,7 @@ Matrices read_matrices(const Lines& lines) {
   Matrices matrices;
   for (std::size_t place = 0; place < lines.size(); ++place) {
     const std::string_view title = lines[place].text;
-    if (!contains(title, "P2P") || !contains(title, " Matrix")) continue;
+    if (std::ranges::none_of(kTitles, [&](const char* start) { return title.starts_with(start); })) continue;
     Table table = read_square_table(lines, place + 1);
     const auto keep_as = [&](std::optional<Table>& kept, std::string_view words) {
       if (!kept && contains(title, words)) kept = table;

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "scheduler/node_json.hpp"
+#include "scheduler/profile.hpp"
 #include "tools/cli/importers/readers.hpp"
 
 namespace plait::importers {
@@ -72,26 +73,35 @@ Json parse_json(std::string_view text) {
   return json;
 }
 
-Node with_printable_names(Node node) {
-  node.name = printable(node.name);
-  for (Gpu& gpu : node.gpus) gpu.model = printable(gpu.model);
-  return node;
+NotedNode read_own_json(const Json& json) {
+  if (!json.contains("plait_profile")) {
+    if (json.contains("gpus")) check_gpu_limit(json.at("gpus").size());
+    return {node_from_json(json), {"Read as Plait's own JSON."}};
+  }
+  Profile profile = parse_profile(json.dump());
+  profile.notes.insert(profile.notes.begin(),
+                       fmt::format("Read as a profile of {}.", printable(profile.hardware)));
+  return {std::move(profile.node), std::move(profile.notes)};
 }
 
 Contents read_json(std::string_view text) {
   try {
     const Json json = parse_json(text);
     if (json.contains("nvbandwidth")) return {.rates = read_nvbandwidth_json(json.at("nvbandwidth"))};
-    if (json.contains("gpus")) check_gpu_limit(json.at("gpus").size());
-    return {.node = with_printable_names(node_from_json(json))};
-  } catch (const Json::exception& error) {
-    throw BadNode(printable(after(error.what(), "] ")));
+    NotedNode whole = read_own_json(json);
+    whole.node.name = printable(whole.node.name);
+    for (Gpu& gpu : whole.node.gpus) gpu.model = printable(gpu.model);
+    return {.whole = std::move(whole)};
+  } catch (const std::exception& error) {
+    const std::string_view cause = error.what();
+    if (!cause.starts_with("[json.")) throw;
+    throw BadNode("the JSON has a missing or wrong value: " + printable(after(cause, "] ")));
   }
 }
 
 Contents read_tool_output(std::string_view text) {
   Contents contents;
-  if (contains(text, "between two GPUs")) {
+  if (contains_any(text, {"Weight between two GPUs", "Hops between two GPUs", "Type between two GPUs"})) {
     contents.topology = read_rocm_smi(lines_of(text));
   } else if (has_nvidia_smi_matrix(text)) {
     contents.topology = read_nvidia_smi(lines_of(text));
@@ -100,7 +110,8 @@ Contents read_tool_output(std::string_view text) {
     contents.rates = read_nvbandwidth(lines_of(text));
   } else if (contains_any(text, {"P2P (Peer-to-Peer) GPU", "P2P Connectivity Matrix", "directional P2P="})) {
     contents.rates = read_p2p_test(lines_of(text));
-  } else if (contains_any(text, {"RocmBandwidthTest", "Inter-Device Access", "directional copy peak"})) {
+  } else if (contains_any(text, {"RocmBandwidthTest", "Inter-Device Access"}) ||
+             (contains(text, "directional copy peak") && contains(text, "D/D"))) {
     contents.rates = read_rocm_bandwidth_test(lines_of(text));
   }
   return contents;
@@ -121,10 +132,10 @@ Contents read_tool_output(std::string_view text) {
 
 Contents read_contents(std::string_view bytes) {
   const std::string text = clean_text(bytes);
-  if (contains_any(text, {"\"nvbandwidth\"", "\"gpus\""})) return read_json(text);
+  if (contains_any(text, {"\"nvbandwidth\"", "\"gpus\"", "\"plait_profile\""})) return read_json(text);
   if (contains(text, "<topology") && contains(text, "<object")) return {.topology = read_hwloc(text)};
   if (contains(text, "<system") && contains(text, "<cpu")) return {.topology = read_nccl(text)};
-  Contents contents = read_tool_output(text);
+  Contents contents = read_tool_output(without_markdown(text));
   if (!contents.topology && !contents.rates) refuse_foreign(text);
   return contents;
 }

@@ -3,14 +3,14 @@
 #include <optional>
 #include <string_view>
 
-#include "scheduler/node.hpp"
 #include "tools/cli/importers/facts.hpp"
+#include "tools/cli/importers/import.hpp"
 
 namespace plait::importers {
 
 // A whole node, or else a topology, a benchmark's rates, or both pasted into one file.
 struct Contents {
-  std::optional<Node> node;
+  std::optional<NotedNode> whole;
   std::optional<Facts> topology;
   std::optional<Facts> rates;
 };

@@ -21,8 +21,8 @@ std::optional<Table> matrix(const Lines& lines, std::string_view title) {
 }
 
 Matrices read_matrices(const Lines& lines) {
-  Matrices matrices{.access = matrix(lines, "Inter-Device Access"),
-                    .distances = matrix(lines, "Inter-Device Numa Distance")};
+  Matrices matrices{.access = matrix(lines, "Device Access"),
+                    .distances = matrix(lines, "Device Numa Distance")};
   auto one_way = matrix(lines, "Unidirectional copy peak");
   if (!one_way) {
     throw BadNode(

@@ -84,6 +84,11 @@ std::string clean_text(std::string_view bytes) {
   return is_utf16 ? without_decoration(from_utf16(bytes)) : without_decoration(bytes);
 }
 
+std::string without_markdown(std::string text) {
+  std::ranges::replace_if(text, [](char mark) { return mark == '|' || mark == '*' || mark == '`'; }, ' ');
+  return text;
+}
+
 std::string printable(std::string_view text) {
   constexpr std::size_t kMaxBytes = 100;
   // fmt escapes all that cannot be shown; its quotes, and the escapes that only they need, go again.
@@ -123,7 +128,8 @@ Lines lines_of(std::string_view text) {
     std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(line.size() + 1, text.size()));
     line.remove_prefix(std::min(line.find_first_not_of("> "), line.size()));  // quoted in a mail or a thread
-    if (!line.empty()) lines.push_back({number, trimmed(line)});
+    const bool is_blank_or_rule = line.find_first_not_of("-: ") == kEnd;
+    if (!is_blank_or_rule) lines.push_back({number, trimmed(line)});
     if (lines.size() > kMaxLines)
       throw BadNode(fmt::format("has more than the limit of {} lines", kMaxLines));
   }

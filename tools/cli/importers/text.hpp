@@ -11,6 +11,9 @@ namespace plait::importers {
 // A file's bytes as UTF-8 with plain spaces and newlines, less the colour codes that a terminal leaves.
 std::string clean_text(std::string_view bytes);
 
+// With spaces for the bars, stars and backticks of Markdown, in which matrices are often passed on.
+std::string without_markdown(std::string text);
+
 // Valid UTF-8 of a modest length with no control character, for a name that is shown again.
 std::string printable(std::string_view text);
 

@@ -81,23 +81,24 @@ void find_switches(const GpuModel& model, Facts& facts) {
   });
 }
 
-void check_fit(const GpuModel& model, const Facts& facts) {
+std::string misfit(const GpuModel& model, const Facts& facts) {
   const int nvlinks =
       std::max(largest_fan(facts, Wire::nvlink).links, largest_fan(facts, Wire::nvswitch).widest);
   const int limit = model.interconnect == Interconnect::nvlink ? model.links : 0;
   if (nvlinks > limit) {
-    throw BadNode(
-        fmt::format("shows a GPU with {} NVLinks, but the model {} has {}", nvlinks, model.key, limit));
+    return fmt::format("shows a GPU with {} NVLinks, but the model {} has {}", nvlinks, model.key, limit);
   }
   if (facts.has(Wire::xgmi) && model.interconnect != Interconnect::xgmi) {
-    throw BadNode(fmt::format("shows xGMI links, but the model {} has none", model.key));
+    return fmt::format("shows xGMI links, but the model {} has none", model.key);
   }
+  return "";
 }
 
 bool has_too_many_neighbours(const GpuModel& model, const Facts& facts) {
+  const int peers = largest_fan(facts, Wire::xgmi).peers;
   // An MI300 can be split into eight GPUs, which are all neighbours.
-  return model.interconnect == Interconnect::xgmi && model.links < 7 &&
-         largest_fan(facts, Wire::xgmi).peers > model.links;
+  return model.interconnect == Interconnect::xgmi && model.links < 7 && peers > model.links &&
+         peers == facts.gpu_count() - 1;
 }
 
 void wire_by_rates(const Facts& rates, const GpuModel* model, Facts& facts) {

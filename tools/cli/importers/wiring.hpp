@@ -13,10 +13,10 @@ const GpuModel* guess_model(const Facts& facts);
 // Turns NVLinks that add up to more than a GPU has into ports of a switch.
 void find_switches(const GpuModel& model, Facts& facts);
 
-// Throws BadNode if such GPUs cannot be wired so.
-void check_fit(const GpuModel& model, const Facts& facts);
+// Why such GPUs cannot be wired so; empty if they can.
+std::string misfit(const GpuModel& model, const Facts& facts);
 
-// Whether the file gives a GPU more xGMI neighbours than it can have, as some drivers do.
+// Whether the file joins all the GPUs by xGMI though they cannot be, as some drivers do.
 bool has_too_many_neighbours(const GpuModel& model, const Facts& facts);
 
 // Replaces the links with those that the rates show. Throws BadNode if that takes a model and there is none.
