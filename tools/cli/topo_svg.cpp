@@ -49,7 +49,7 @@ struct Circle {
   }
 };
 
-// Neighbours that share a host link hang on one arc.
+// Neighbours that share a host link hang on one arc; two need only a line each.
 void draw_host_links(const Node& node, Circle circle, Canvas& canvas) {
   constexpr int kStepsBetweenGpus = 24;
   for (int first = 0, last = 0; first < node.gpu_count(); first = ++last) {
@@ -59,6 +59,7 @@ void draw_host_links(const Node& node, Circle circle, Canvas& canvas) {
     for (int step = first * kStepsBetweenGpus; step <= last * kStepsBetweenGpus; ++step) {
       arc.push_back(circle.outside(static_cast<double>(step) / kStepsBetweenGpus));
     }
+    if (last == first + 1) arc = {circle.at(first), circle.outside(first + 0.5)};
     arc.push_back(circle.at(last));
     canvas.curve(arc, kHostStroke);
     for (int gpu = first + 1; gpu < last; ++gpu)

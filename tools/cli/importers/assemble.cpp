@@ -43,7 +43,7 @@ void complete_wiring(const Facts* rates, const GpuModel* model, Facts& facts) {
   if (facts.lacks.empty() && !facts.is_benchmark) return;
   if (rates != nullptr && rates->lacks.empty()) return wire_by_rates(*rates, model, facts);
   const std::string_view remedy = facts.is_benchmark ? "give it with --rates, beside a topology"
-                                  : facts.amd        ? "use the output of rocm-smi --showtopo"
+                                  : facts.amd        ? "use RCCL's XML, or rocm-smi --showtopo"
                                                      : "use the output of nvidia-smi topo -m";
   throw BadNode(fmt::format("{}; {}", facts.lacks, remedy));
 }
