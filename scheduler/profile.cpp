@@ -3,14 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <climits>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "scheduler/node_json.hpp"
 
 namespace plait {
 namespace {
-
-constexpr const char* kVersionKey = "plait_profile";
 
 // FNV-1a. Keys are file names, so they must not change with the compiler as std::hash may.
 std::uint64_t digest(std::string_view text) {
@@ -33,10 +33,11 @@ std::string slug_of(std::string_view text) {
   return slug;
 }
 
-// Ordered JSON copies itself recursively and searches its keys one by one, so it is given nothing deep or
-// wide.
+// Ordered JSON copies itself recursively and searches keys one by one, so it gets nothing deep or wide.
 bool has_modest_shape(const nlohmann::json& json, int depth_left) {
   constexpr std::size_t kMostKeys = 256;
+  // It might be read as an int.
+  if (json.is_number() && std::abs(json.get<double>()) > INT_MAX) throw BadNode("a number is out of range");
   if (!json.is_structured()) return true;
   if (depth_left == 0 || (json.is_object() && json.size() > kMostKeys)) return false;
   return std::all_of(json.begin(), json.end(),
@@ -55,13 +56,11 @@ void require_plausible_rates(const Node& node) {
 
 Profile read_profile(const nlohmann::json& json) {
   constexpr int kMostDepth = 16;
-  if (!json.contains(kVersionKey) || !has_modest_shape(json, kMostDepth))
+  if (!json.contains(kProfileVersionKey) || !has_modest_shape(json, kMostDepth))
     throw BadNode("it is not a Plait profile");
-  const auto& version = json.at(kVersionKey);
-  if (!version.is_number_unsigned() || version == 0)
-    throw BadNode("its format version is not a positive number");
-  if (version.get<std::uint64_t>() > kProfileVersion) {
-    throw BadNode(fmt::format("its format version is {}, and this Plait reads up to {}", version.dump(),
+  const auto& version = json.at(kProfileVersionKey);
+  if (version != kProfileVersion) {
+    throw BadNode(fmt::format("its format version is {:.40}, and this Plait reads {}", version.dump(),
                               kProfileVersion));
   }
   Profile profile{json.at("hardware"), node_from_json(nlohmann::ordered_json(json.at("node"))),
@@ -90,7 +89,7 @@ std::string hardware_key(const Node& discovered, std::span<const std::string> sl
 std::string format_profile(const Profile& profile) {
   Node node = profile.node;
   for (Gpu& gpu : node.gpus) gpu.uuid.clear();
-  const nlohmann::ordered_json json{{kVersionKey, kProfileVersion},
+  const nlohmann::ordered_json json{{kProfileVersionKey, kProfileVersion},
                                     {"hardware", profile.hardware},
                                     {"notes", profile.notes},
                                     {"node", node_to_json(node)}};

@@ -10,6 +10,7 @@
 
 namespace plait {
 
+inline constexpr const char* kProfileVersionKey = "plait_profile";
 inline constexpr int kProfileVersion = 1;
 inline constexpr std::size_t kMaxProfileBytes = 4 * kMiB;
 

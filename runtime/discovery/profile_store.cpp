@@ -67,14 +67,14 @@ std::vector<fs::path> profile_paths(std::string_view hardware, std::string_view 
   return paths;
 }
 
-fs::path profile_destination(std::string_view hardware, std::string_view profile_setting) {
+std::optional<fs::path> profile_destination(std::string_view hardware, std::string_view profile_setting) {
   const std::vector<fs::path> paths = profile_paths(hardware, profile_setting);
-  if (paths.empty()) throw BadNode("the profile's path is \"none\"; name a file or a folder with --output");
+  if (paths.empty()) return std::nullopt;
   return paths.front();
 }
 
 KnownNode know_node(const Discovery& discovery, std::string_view profile_setting) {
-  KnownNode known{discovery.node, "discovery"};
+  KnownNode known{discovery.node, kDiscovered};
   for (const fs::path& path : profile_paths(discovery.hardware, profile_setting)) {
     std::error_code unreadable;
     if (profile_setting.empty() && !fs::exists(path, unreadable) && !unreadable) continue;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,10 +13,11 @@
 namespace plait {
 
 inline constexpr const char* kProfileVariable = "PLAIT_PROFILE";
+inline constexpr const char* kDiscovered = "discovery";
 
 struct KnownNode {
   Node node;
-  std::string origin;              // the profile's path, or "discovery"
+  std::string origin;              // the profile's path, or kDiscovered
   std::vector<std::string> notes;  // why a profile was ignored, and what the one in use has to say
 };
 
@@ -26,8 +28,9 @@ KnownNode know_node(const Discovery& discovery, std::string_view profile_setting
 // The files that may hold this hardware's profile, in the order in which they are tried.
 std::vector<std::filesystem::path> profile_paths(std::string_view hardware, std::string_view profile_setting);
 
-// Where a new profile goes, so that the same setting finds it first. Throws if there is no such place.
-std::filesystem::path profile_destination(std::string_view hardware, std::string_view profile_setting);
+// Where a new profile goes, so that the same setting finds it first. Empty for "none".
+std::optional<std::filesystem::path> profile_destination(std::string_view hardware,
+                                                         std::string_view profile_setting);
 
 // Makes the folder if need be. A reader sees the old file or the new one, never a part. Throws one line.
 void save_profile(const Profile& profile, const std::filesystem::path& path);
