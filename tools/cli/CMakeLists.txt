@@ -11,6 +11,7 @@ add_library(plait_explain STATIC
 target_link_libraries(plait_explain PUBLIC plait_scheduler PRIVATE plait_importers highs::highs)
 
 add_executable(plait_cli
+  columns.cpp
   explain.cpp
   load_node.cpp
   main.cpp

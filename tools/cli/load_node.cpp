@@ -35,7 +35,7 @@ NotedNode this_machine() {
   try {
     KnownNode known = know_node(setting != nullptr ? setting : "");
     known.notes.insert(known.notes.begin(),
-                       known.origin == "discovery"
+                       known.origin == kDiscovered
                            ? "This machine, with no profile; plait measure makes one."
                            : fmt::format("This machine, with the profile {:?}.", known.origin));
     return {std::move(known.node), std::move(known.notes)};

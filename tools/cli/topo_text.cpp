@@ -5,12 +5,11 @@
 #include <nlohmann/json.hpp>
 
 #include "scheduler/node_json.hpp"
+#include "tools/cli/columns.hpp"
 #include "tools/cli/topo_views.hpp"
 
 namespace plait::cli {
 namespace {
-
-using Row = std::vector<std::string>;
 
 struct KindLabel {
   std::string_view tag, meaning;
@@ -20,22 +19,6 @@ constexpr std::array<KindLabel, 4> kKindLabels{
      {"SW", "SW# = a GPU's # links to NVSwitch, shared by all its peers"},
      {"XG", "XG# = # xGMI links"},
      {"PCIe", "PCIe = P2P over PCIe"}}};
-
-std::string aligned(const std::vector<Row>& rows) {
-  std::vector<std::size_t> widths(rows.front().size());
-  for (const Row& row : rows) {
-    std::ranges::transform(row, widths, widths.begin(), [](const std::string& cell, std::size_t width) {
-      return std::max(width, cell.size());
-    });
-  }
-  std::string text;
-  for (const Row& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) text += fmt::format("{:{}}", row[i], widths[i] + 2);
-    text.erase(text.find_last_not_of(' ') + 1);
-    text += '\n';
-  }
-  return text;
-}
 
 // "NV4", "SW12", "XG" or "PCIe".
 std::string short_name(const Link& link) {

@@ -74,7 +74,7 @@ Json parse_json(std::string_view text) {
 }
 
 NotedNode read_own_json(const Json& json) {
-  if (!json.contains("plait_profile")) {
+  if (!json.contains(kProfileVersionKey)) {
     if (json.contains("gpus")) check_gpu_limit(json.at("gpus").size());
     return {node_from_json(json), {"Read as Plait's own JSON."}};
   }
