@@ -15,6 +15,7 @@ add_executable(plait_cli
   explain.cpp
   load_node.cpp
   main.cpp
+  run.cpp
   topo.cpp
   topo_canvas.cpp
   topo_svg.cpp
@@ -25,4 +26,5 @@ target_compile_definitions(plait_cli PRIVATE PLAIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(plait_cli PRIVATE plait_scheduler CLI11::CLI11)
 target_link_libraries(plait_cli PRIVATE plait_discovery plait_importers pugixml::pugixml)
 target_link_libraries(plait_cli PRIVATE plait_explain)
+target_link_libraries(plait_cli PRIVATE plait_virtual_settings ${CMAKE_DL_LIBS})
 add_dependencies(programs plait_cli)

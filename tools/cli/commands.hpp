@@ -5,6 +5,7 @@
 namespace plait::cli {
 
 // Each adds one subcommand. A subcommand reports bad input by throwing, with a message of one line.
+void add_run(CLI::App& app);
 void add_topo(CLI::App& app);
 void add_explain(CLI::App& app);
 

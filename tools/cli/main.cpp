@@ -13,6 +13,7 @@ int dispatch(int argc, char** argv) {
   CLI::App app("Sends each large GPU message over every useful route at once.", "plait");
   app.set_version_flag("--version", "plait " PLAIT_VERSION);
   app.require_subcommand(0, 1);
+  plait::cli::add_run(app);
   plait::cli::add_topo(app);
   plait::cli::add_explain(app);
   try {

@@ -1,0 +1,190 @@
+#include <dlfcn.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <ranges>
+
+#include "tools/cli/commands.hpp"
+#include "tools/cli/load_node.hpp"
+#include "tools/virtual_node/settings.hpp"
+
+namespace plait::cli {
+namespace {
+
+using Words = std::vector<std::string>;
+
+struct RunRequest {
+  NodeChoice node;
+  std::optional<std::string> slowdown;
+  std::optional<std::string> reorder_seed;
+  Words faults;
+  bool stock = false;
+  Words command;
+};
+
+void set(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
+void set_unless_set(const char* name, const char* value) { setenv(name, value, 0); }
+
+// A variable that holds a list.
+class List {
+ public:
+  List(const char* name, char separator) : name_(name), separator_(1, separator) {
+    const char* value = std::getenv(name);
+    for (const auto item : std::views::split(std::string_view(value != nullptr ? value : ""), separator)) {
+      items_.emplace_back(item.begin(), item.end());
+    }
+  }
+
+  const Words& items() const { return items_; }
+
+  void remove(const std::string& item) {
+    if (std::erase(items_, item) > 0) store();
+  }
+
+  void put_first(const std::string& item) {
+    std::erase(items_, item);
+    items_.insert(items_.begin(), item);
+    store();
+  }
+
+  void put_last(const std::string& item) {
+    std::erase(items_, item);
+    items_.push_back(item);
+    store();
+  }
+
+ private:
+  void store() const {
+    if (items_.empty()) {
+      unsetenv(name_);
+    } else {
+      set(name_, fmt::to_string(fmt::join(items_, separator_)));
+    }
+  }
+
+  const char* name_;
+  std::string separator_;
+  Words items_;
+};
+
+std::string library_folder(const char* part) {
+  const auto prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+  const std::string folder = prefix / "lib/plait" / part;
+  if (folder.find(':') != std::string::npos) {
+    throw std::runtime_error(
+        fmt::format("a search path cannot hold {:?}; move Plait to a path with no colon", folder));
+  }
+  return folder;
+}
+
+void select_transport(bool stock) {
+  List plugins("UCX_PLUGIN_PATH", ':');
+  List transports("UCX_TLS", ',');
+  const Words& named = transports.items();
+  const bool allows_only = !named.empty() && !named.front().starts_with('^') && named != Words{"all"};
+  if (stock) {
+    plugins.remove(library_folder("ucx"));
+    if (allows_only) transports.remove("plait");
+  } else {
+    plugins.put_first(library_folder("ucx"));
+    if (allows_only) transports.put_last("plait");
+  }
+}
+
+// Returns whether the command runs on a virtual node, which the user's own variables may also ask for.
+bool select_virtual_node(const RunRequest& request) {
+  if (!request.node.name.empty()) set(vnode::kNodeVariable, vnode::describe(load_node(request.node)));
+  if (request.slowdown) set(vnode::kSlowdownVariable, *request.slowdown);
+  if (request.reorder_seed) set(vnode::kReorderVariable, *request.reorder_seed);
+  if (!request.faults.empty()) set(vnode::kFaultsVariable, fmt::to_string(fmt::join(request.faults, ",")));
+  const auto settings = vnode::read_settings();
+  if (!settings) return false;
+  set(vnode::kIdVariable, settings->id);
+
+  const std::string folder = library_folder("virtual");
+  List("LD_LIBRARY_PATH", ':').put_first(folder);
+  for (const char* library : {"libplait_virtual.so", "libplait_virtual_cudart.so"}) {
+    if (!std::filesystem::exists(folder + "/" + library)) {
+      throw std::runtime_error(
+          fmt::format("the virtual node is not installed: {:?} has no {}", folder, library));
+    }
+    List("LD_PRELOAD", ':').put_last(library);
+  }
+  // AddressSanitizer otherwise refuses to start behind a preloaded library.
+  List("ASAN_OPTIONS", ':').put_first("verify_asan_link_order=0");
+  // An idle rank must pass the node's time on, and there may be more ranks than cores.
+  set_unless_set("OMPI_MCA_mpi_yield_when_idle", "1");
+  set_unless_set("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe");
+  set_unless_set("PRTE_MCA_hwloc_default_binding_policy", "none");
+  return true;
+}
+
+// Open MPI takes UCX only where there is InfiniBand, and some builds ship with CUDA support turned off.
+void send_gpu_messages_through_ucx() {
+  set_unless_set("OMPI_MCA_pml", "ucx");
+  set_unless_set("OMPI_MCA_pml_ucx_tls", "any");
+  set_unless_set("OMPI_MCA_pml_ucx_devices", "any");
+  set_unless_set("OMPI_MCA_opal_cuda_support", "1");
+}
+
+[[noreturn]] void become(Words command) {
+  constexpr int kCannotRun = 126;  // as in a shell
+  constexpr int kNotFound = 127;
+  std::vector<char*> arguments;
+  for (std::string& word : command) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  execvp(arguments[0], arguments.data());
+  const int error = errno;
+  fmt::print(stderr, "plait: cannot run {:?}: {}\n", command[0], std::strerror(error));
+  throw CLI::RuntimeError(error == ENOENT ? kNotFound : kCannotRun);
+}
+
+void run(const RunRequest& request) {
+  const bool has_gpus = select_virtual_node(request) || dlopen("libcuda.so.1", RTLD_LAZY) != nullptr;
+  if (has_gpus) send_gpu_messages_through_ucx();
+  select_transport(request.stock);
+  become(request.command);
+}
+
+}  // namespace
+
+void add_run(CLI::App& app) {
+  constexpr int kMostWords = 1 << 20;
+  const auto request = std::make_shared<RunRequest>();
+  CLI::App* command =
+      app.add_subcommand("run", "Run a command with Plait, on this machine or on a virtual node");
+  CLI::Option* node =
+      command->add_option("--virtual", request->node.name, "A built-in name, a topology file or a profile")
+          ->type_name("NODE")
+          ->check([](const std::string& name) { return name.empty() ? "the node's name is empty" : ""; });
+  command
+      ->add_option("--slowdown", request->slowdown, "Use wall time stretched N times, and not logical time")
+      ->type_name("N")
+      ->needs(node);
+  command->add_option("--reorder", request->reorder_seed, "Delay and reorder whatever CUDA may")
+      ->type_name("SEED")
+      ->needs(node);
+  command
+      ->add_option("--fault", request->faults,
+                   "drop-p2p:A-B, no-ipc, no-pinning, full:GPU, fail-copy:A-B:N or fail-copy:host:N")
+      ->type_name("FAULT")
+      ->allow_extra_args(false)
+      ->needs(node);
+  command->add_flag("--stock", request->stock, "Leave Plait out, and change nothing else");
+  add_node_options(*command, request->node);
+  // A list that takes any number of words would split those that look like [a,b].
+  command->add_option("CMD", request->command, "The command and its arguments")
+      ->required()
+      ->expected(1, kMostWords)
+      ->allow_extra_args(false);
+  command->positionals_at_end()->callback([request] { run(*request); });
+}
+
+}  // namespace plait::cli

@@ -1,0 +1,73 @@
+add_library(plait_virtual_settings STATIC settings.cpp)
+target_link_libraries(plait_virtual_settings PUBLIC plait_node)
+set_target_properties(plait_virtual_settings PROPERTIES PLAIT_UNSANITIZED ON)
+
+# virtual_library(TARGET FILE_NAME EXPORTS SOURCE...): a library that exports what the linker script lists.
+function(virtual_library target file_name exports)
+  add_library(${target} SHARED ${ARGN})
+  set_target_properties(${target} PROPERTIES
+    PREFIX "" OUTPUT_NAME ${file_name} SUFFIX ""
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/plait/virtual
+    BUILD_RPATH_USE_ORIGIN ON
+    CXX_VISIBILITY_PRESET default
+    LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${exports}
+    PLAIT_UNSANITIZED ON)
+  target_link_options(${target} PRIVATE
+    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/${exports},-Bsymbolic-functions,-z,nodelete,-z,defs")
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  add_dependencies(programs ${target})
+endfunction()
+
+virtual_library(plait_virtual_core libplait_virtual.so core/exports.map
+  core/address_space.cpp
+  core/backing.cpp
+  core/baton.cpp
+  core/clock.cpp
+  core/copies.cpp
+  core/faults.cpp
+  core/hardware.cpp
+  core/inspect.cpp
+  core/interposers.cpp
+  core/memory.cpp
+  core/resources.cpp
+  core/segment.cpp
+  core/session.cpp
+  core/streams.cpp
+  core/system.cpp
+  core/thread_probe.cpp
+  core/traffic.cpp
+)
+target_link_libraries(plait_virtual_core PRIVATE plait_virtual_settings Threads::Threads ${CMAKE_DL_LIBS})
+
+virtual_library(plait_virtual_cuda libcuda.so.1 cuda/driver.map
+  cuda/allocations.cpp
+  cuda/contexts.cpp
+  cuda/copies.cpp
+  cuda/devices.cpp
+  cuda/driver.cpp
+  cuda/errors.cpp
+  cuda/events.cpp
+  cuda/pointers.cpp
+  cuda/streams.cpp
+  cuda/unsupported.cpp
+  cuda/virtual_memory.cpp
+)
+target_link_libraries(plait_virtual_cuda PUBLIC plait_virtual_core plait_cuda_headers PRIVATE ${CMAKE_DL_LIBS})
+
+virtual_library(plait_virtual_nvml libnvidia-ml.so.1 cuda/nvml.map cuda/nvml_devices.cpp cuda/nvml_links.cpp)
+target_link_libraries(plait_virtual_nvml PUBLIC plait_virtual_core plait_cuda_headers)
+
+# Preloaded, because a program's RPATH would find the real one first. Its file has a name of its own for the
+# same reason: a path with a space in it can be preloaded only by a search for the name.
+virtual_library(plait_virtual_cudart libplait_virtual_cudart.so cuda/cudart.map
+  cuda/cudart_devices.cpp
+  cuda/cudart_kernels.cpp
+  cuda/cudart_memory.cpp
+  cuda/cudart_streams.cpp
+)
+set_target_properties(plait_virtual_cudart PROPERTIES NO_SONAME ON)
+target_link_options(plait_virtual_cudart PRIVATE LINKER:-soname,libcudart.so.12)
+target_link_libraries(plait_virtual_cudart PRIVATE plait_virtual_cuda)
+
+add_custom_target(plait_virtual_node)
+add_dependencies(plait_virtual_node plait_virtual_cudart plait_virtual_nvml)

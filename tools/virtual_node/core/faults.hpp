@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "tools/virtual_node/core/resources.hpp"
+
+namespace plait::vnode {
+
+// The faults that one process meets.
+class Faults {
+ public:
+  explicit Faults(std::vector<Fault> faults) : faults_(std::move(faults)) {}
+
+  bool has(Fault::Kind kind, int gpu = kHost) const;
+  bool drops_bytes(const Path& path) const;
+  // Counts a copy call, and says whether it is one that must fail.
+  bool fails_copy(const Path& path);
+
+ private:
+  std::vector<Fault> faults_;
+};
+
+}  // namespace plait::vnode

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <bitset>
+#include <map>
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "tools/virtual_node/core/address_space.hpp"
+#include "tools/virtual_node/core/backing.hpp"
+#include "tools/virtual_node/settings.hpp"
+
+namespace plait::vnode {
+
+using GpuSet = std::bitset<kMaxGpus>;
+
+inline constexpr std::size_t kGranule = std::size_t{2} << 20;
+
+// A range of addresses that the driver knows.
+struct Region {
+  enum class Kind { device, pooled, managed, opened, mapped, pinned, registered };
+
+  Kind kind{};
+  Address base = 0;
+  std::size_t size = 0;
+  int place = kHost;
+  void* owner = nullptr;             // the vendor library's context, if it has one
+  std::shared_ptr<Backing> backing;  // null for registered memory
+  std::uint64_t id = 0;
+  std::shared_ptr<Charge> charge;  // for registered memory
+  GpuSet readers;                  // of mapped memory
+  GpuSet writers;
+  int opens = 1;
+  bool synchronous = false;  // copies into it or from it end before a blocking call returns
+
+  Address end() const { return base + size; }
+};
+
+struct IpcHandle {
+  std::uint64_t token;
+  std::uint64_t maker;
+  pid_t pid;
+  int descriptor;
+};
+
+// A process's allocations and mappings. What a driver would turn down throws Refusal.
+class Memory {
+ public:
+  explicit Memory(Session& session) : session_(session) {}
+
+  Region* find(Address address);
+  // The region that starts here, which must be of one of the kinds.
+  Region& starting_at(Address base, std::initializer_list<Region::Kind> kinds);
+  const AddressSpace& addresses() const { return addresses_; }
+
+  // For device, pooled, managed and pinned memory.
+  Address allocate(Region::Kind kind, int place, std::size_t size, void* owner);
+  void pin(Address base, std::size_t size, void* owner);
+  // Like a real driver, these first wait for every copy of the process.
+  void release(Address base, std::initializer_list<Region::Kind> kinds);
+  void release_all_of(const void* owner);
+
+  IpcHandle export_ipc(Address address);
+  Address open_ipc(const IpcHandle& handle, int gpu, void* owner);
+
+  // Virtual memory management.
+  std::shared_ptr<Backing> create(int place, std::size_t size, bool exportable);
+  std::shared_ptr<Backing> import_file(int descriptor);
+  Address reserve(std::size_t size, std::size_t alignment);
+  void unreserve(Address base, std::size_t size);
+  void map(Address base, std::size_t size, std::shared_ptr<Backing> backing);
+  void unmap(Address base, std::size_t size);
+  void set_access(Address base, std::size_t size, int gpu, bool read, bool write);
+
+ private:
+  Address add(Region region);
+  void erase(Address base);
+  bool overlaps(Address base, std::size_t size);
+  std::vector<Region*> whole_mappings(Address base, std::size_t size);
+
+  Session& session_;
+  AddressSpace addresses_;
+  std::map<Address, Region> regions_;
+  std::set<Address> reservations_;
+  std::map<std::uint64_t, std::weak_ptr<Backing>> shareable_;  // by token
+  std::uint64_t ids_ = 0;
+};
+
+}  // namespace plait::vnode

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cmath>
+#include <mutex>
+
+#include "tools/virtual_node/core/clock.hpp"
+#include "tools/virtual_node/core/faults.hpp"
+#include "tools/virtual_node/core/memory.hpp"
+#include "tools/virtual_node/core/streams.hpp"
+#include "tools/virtual_node/core/traffic.hpp"
+#include "tools/virtual_node/inspect.h"
+
+namespace plait::vnode {
+
+struct ProcessRecord {
+  std::uint64_t token;  // never used again on the node; 0: no process
+  pid_t pid;
+  virtual_node_usage usage;
+};
+
+struct SharedState {
+  SharedMutex mutex;
+  Nanos wall_origin;
+  std::atomic<std::uint64_t> tokens;
+  std::array<ProcessRecord, kMaxProcesses> processes;
+  BatonState baton;
+  TrafficState traffic;
+};
+
+// One process's place on a virtual node. It lasts as long as the process, since drivers are called from
+// destructors. Apart from the hardware and the clock, it is used under a Call.
+class Session {
+ public:
+  // Null if the environment names no node, or a bad one, which is reported on standard error.
+  static Session* attach() noexcept;
+  // Null until attach() has succeeded in this process.
+  static Session* current() noexcept;
+
+  const Settings& settings() const { return settings_; }
+  const Hardware& hardware() const { return hardware_; }
+  Clock& clock() { return clock_; }
+  Faults& faults() { return faults_; }
+  Memory& memory() { return memory_; }
+  Streams& streams() { return streams_; }
+  ProcessRecord& record() { return shared_.processes[segment_.process()]; }
+  std::uint64_t make_token() { return ++shared_.tokens; }
+
+  std::vector<ProcessRecord> living_processes();
+  std::uint64_t free_bytes(int gpu);
+
+  // Runs `action` on the node's traffic as it stands now.
+  template <typename Action>
+  auto with_traffic(Action action) {
+    const std::scoped_lock lock(shared_.mutex);
+    traffic_.run_until(clock_.now());
+    return action(traffic_);
+  }
+  const Resources& resources() const { return traffic_.resources(); }
+
+  // Lets time pass within a Call. Other threads' calls run meanwhile.
+  void pause(Nanos duration);
+  void bury_dead();
+  void at_exit();
+
+ private:
+  friend class Call;
+  explicit Session(Settings settings);
+  void bury(int process);
+  static void after_fork();
+
+  Settings settings_;
+  Hardware hardware_;
+  Segment segment_;
+  SharedState& shared_;
+  Baton baton_;
+  Clock clock_;
+  Traffic traffic_;
+  Faults faults_;
+  Memory memory_;
+  Streams streams_;
+  std::mutex mutex_;
+};
+
+// A call into a driver: it spends the cost, and then has the process's state to itself.
+class Call {
+ public:
+  Call(Session& session, Nanos cost);
+
+ private:
+  Inside inside_;
+  std::unique_lock<std::mutex> lock_;
+};
+
+inline Nanos from_seconds(double seconds) { return std::llround(seconds * 1e9); }
+
+}  // namespace plait::vnode

@@ -1,0 +1,122 @@
+#include "tools/virtual_node/cuda/driver.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+namespace plait::vnode::cuda {
+namespace {
+
+std::atomic<Driver*> the_driver = nullptr;
+
+CUresult code_for(Reason reason) {
+  switch (reason) {
+    case Reason::invalid_value:
+      return CUDA_ERROR_INVALID_VALUE;
+    case Reason::invalid_handle:
+      return CUDA_ERROR_INVALID_HANDLE;
+    case Reason::own_handle:
+      return CUDA_ERROR_INVALID_CONTEXT;
+    case Reason::out_of_memory:
+      return CUDA_ERROR_OUT_OF_MEMORY;
+    case Reason::no_peer_access:
+      return CUDA_ERROR_PEER_ACCESS_UNSUPPORTED;
+    case Reason::already_registered:
+      return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
+    case Reason::operating_system:
+      return CUDA_ERROR_OPERATING_SYSTEM;
+    case Reason::copy_failed:
+      break;
+  }
+  return CUDA_ERROR_UNKNOWN;
+}
+
+Nanos duration_of(Cost cost, const CopyCosts& costs) {
+  switch (cost) {
+    case Cost::setup:
+      return kSetupCost;
+    case Cost::copy:
+      return from_seconds(costs.call);
+    case Cost::record:
+      return from_seconds(costs.record);
+    case Cost::query:
+      // A loop of queries must let time pass, whatever the description says.
+      return std::max(from_seconds(costs.query), kLookupCost);
+    case Cost::lookup:
+      break;
+  }
+  return kLookupCost;
+}
+
+}  // namespace
+
+Driver::Driver(Session& node, std::vector<int> visible) : session(node), gpus(std::move(visible)) {
+  for (const int gpu : gpus) contexts.push_back({.device = device_of(gpu), .gpu = gpu});
+}
+
+int Driver::gpu_of(CUdevice device) const {
+  require(device >= 0 && std::cmp_less(device, gpus.size()), CUDA_ERROR_INVALID_DEVICE);
+  return gpus[device];
+}
+
+CUdevice Driver::device_of(int gpu) const {
+  const auto found = std::ranges::find(gpus, gpu);
+  return found == gpus.end() ? CU_DEVICE_INVALID : static_cast<CUdevice>(found - gpus.begin());
+}
+
+CUresult enter(Cost cost, CUresult (*body)(void*, Driver&), void* data) noexcept {
+  Driver* driver = the_driver.load(std::memory_order_acquire);
+  // A forked child has its parent's driver, and may not use it.
+  if (driver == nullptr || &driver->session != Session::current()) return CUDA_ERROR_NOT_INITIALIZED;
+  try {
+    const Call call(driver->session, duration_of(cost, driver->session.hardware().node().costs));
+    return body(data, *driver);
+  } catch (const Error& error) {
+    return error.code;
+  } catch (const Refusal& refusal) {
+    return code_for(refusal.reason);
+  } catch (const std::exception&) {
+    return CUDA_ERROR_OUT_OF_MEMORY;
+  }
+}
+
+}  // namespace plait::vnode::cuda
+
+using namespace plait::vnode;
+using namespace plait::vnode::cuda;
+
+CUresult cuInit(unsigned flags) {
+  if (flags != 0) return CUDA_ERROR_INVALID_VALUE;
+  if (the_driver == nullptr) {
+    Session* session = Session::attach();
+    if (session == nullptr) return CUDA_ERROR_NO_DEVICE;
+    const Inside inside;
+    auto visible = session->hardware().visible_gpus(std::getenv("CUDA_VISIBLE_DEVICES"));
+    if (visible.empty()) return CUDA_ERROR_NO_DEVICE;
+    Driver* none = nullptr;
+    auto* driver = new Driver(*session, std::move(visible));
+    if (!the_driver.compare_exchange_strong(none, driver)) delete driver;
+  }
+  return call(Cost::lookup, [](Driver&) {});
+}
+
+CUresult cuDriverGetVersion(int* version) {
+  if (version == nullptr) return CUDA_ERROR_INVALID_VALUE;
+  *version = CUDA_VERSION;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGetProcAddress(const char* name, void** function, int /*version*/, cuuint64_t /*flags*/,
+                          CUdriverProcAddressQueryResult* status) {
+  if (name == nullptr || function == nullptr) return CUDA_ERROR_INVALID_VALUE;
+  void* self = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+  *function = dlsym(self, (std::string(name) + "_v2").c_str());
+  if (*function == nullptr && std::string_view(name).starts_with("cu")) *function = dlsym(self, name);
+  dlclose(self);
+  if (status != nullptr) {
+    *status = *function != nullptr ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+  }
+  return CUDA_SUCCESS;
+}

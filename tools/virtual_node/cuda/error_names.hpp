@@ -1,0 +1,49 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+namespace plait::vnode::cuda {
+
+// The driver and the runtime give an error the same number, and names of their own.
+struct ErrorName {
+  int code;
+  const char* driver;
+  const char* runtime;
+  const char* text;
+};
+
+inline constexpr auto kErrorNames = std::to_array<ErrorName>({
+    {0, "CUDA_SUCCESS", "cudaSuccess", "no error"},
+    {1, "CUDA_ERROR_INVALID_VALUE", "cudaErrorInvalidValue", "invalid argument"},
+    {2, "CUDA_ERROR_OUT_OF_MEMORY", "cudaErrorMemoryAllocation", "out of memory"},
+    {3, "CUDA_ERROR_NOT_INITIALIZED", "cudaErrorInitializationError", "initialization error"},
+    {21, nullptr, "cudaErrorInvalidMemcpyDirection", "invalid direction for a copy"},
+    {100, "CUDA_ERROR_NO_DEVICE", "cudaErrorNoDevice", "no CUDA device is visible"},
+    {101, "CUDA_ERROR_INVALID_DEVICE", "cudaErrorInvalidDevice", "invalid device ordinal"},
+    {201, "CUDA_ERROR_INVALID_CONTEXT", "cudaErrorDeviceUninitialized", "invalid device context"},
+    {217, "CUDA_ERROR_PEER_ACCESS_UNSUPPORTED", "cudaErrorPeerAccessUnsupported",
+     "the GPUs have no peer access"},
+    {304, "CUDA_ERROR_OPERATING_SYSTEM", "cudaErrorOperatingSystem", "a system call failed"},
+    {400, "CUDA_ERROR_INVALID_HANDLE", "cudaErrorInvalidResourceHandle", "invalid resource handle"},
+    {500, "CUDA_ERROR_NOT_FOUND", "cudaErrorSymbolNotFound", "not found"},
+    {600, "CUDA_ERROR_NOT_READY", "cudaErrorNotReady", "device not ready"},
+    {704, "CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED", "cudaErrorPeerAccessAlreadyEnabled",
+     "peer access is on already"},
+    {705, "CUDA_ERROR_PEER_ACCESS_NOT_ENABLED", "cudaErrorPeerAccessNotEnabled", "peer access is not on"},
+    {709, "CUDA_ERROR_CONTEXT_IS_DESTROYED", "cudaErrorContextIsDestroyed", "context is destroyed"},
+    {712, "CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED", "cudaErrorHostMemoryAlreadyRegistered",
+     "the memory is registered already"},
+    {713, "CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED", "cudaErrorHostMemoryNotRegistered",
+     "the memory is not registered"},
+    {801, "CUDA_ERROR_NOT_SUPPORTED", "cudaErrorNotSupported", "not supported on a virtual GPU"},
+    {999, "CUDA_ERROR_UNKNOWN", "cudaErrorUnknown", "unknown error"},
+});
+
+// All null for a code that the virtual node never returns.
+inline ErrorName error_name(int code) {
+  const auto* found = std::ranges::find(kErrorNames, code, &ErrorName::code);
+  return found != kErrorNames.end() ? *found : ErrorName{};
+}
+
+}  // namespace plait::vnode::cuda

@@ -1,0 +1,26 @@
+// Calls that libraries link to, for what a virtual GPU lacks: kernels, graphs, and pools other than its own.
+// They read no argument, so one signature serves them all and cuda.h stays out.
+
+namespace {
+constexpr int kNotSupported = 801;  // CUDA_ERROR_NOT_SUPPORTED
+}
+
+#define PLAIT_UNSUPPORTED(name) \
+  extern "C" int name() { return kNotSupported; }
+
+PLAIT_UNSUPPORTED(cuGraphLaunch)
+PLAIT_UNSUPPORTED(cuLaunchKernel)
+PLAIT_UNSUPPORTED(cuMemGetHandleForAddressRange)
+PLAIT_UNSUPPORTED(cuMemPoolCreate)
+PLAIT_UNSUPPORTED(cuMemPoolDestroy)
+PLAIT_UNSUPPORTED(cuMemPoolExportPointer)
+PLAIT_UNSUPPORTED(cuMemPoolExportToShareableHandle)
+PLAIT_UNSUPPORTED(cuMemPoolImportFromShareableHandle)
+PLAIT_UNSUPPORTED(cuMemPoolImportPointer)
+PLAIT_UNSUPPORTED(cuMemPoolSetAccess)
+PLAIT_UNSUPPORTED(cuModuleGetFunction)
+PLAIT_UNSUPPORTED(cuModuleLoad)
+PLAIT_UNSUPPORTED(cuModuleLoadData)
+PLAIT_UNSUPPORTED(cuModuleLoadDataEx)
+PLAIT_UNSUPPORTED(cuModuleUnload)
+PLAIT_UNSUPPORTED(cuStreamBeginCapture_v2)

@@ -1,0 +1,38 @@
+/* What a test may ask of the virtual node and do to it. Link with plait_virtual_core. GPUs are known by their
+ * index in the node, whatever CUDA_VISIBLE_DEVICES says. Each call joins the node, as cuInit does. */
+#pragma once
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { VIRTUAL_NODE_MAX_GPUS = 32, VIRTUAL_NODE_HOST = -1 };
+
+/* Of the calling process. Device memory counts for the process that made it, while it has a handle or a
+ * mapping of it. */
+struct virtual_node_usage {
+  uint64_t pinned_bytes;
+  uint64_t peak_pinned_bytes;
+  uint64_t device_bytes[VIRTUAL_NODE_MAX_GPUS];
+  uint64_t peak_device_bytes[VIRTUAL_NODE_MAX_GPUS];
+  uint32_t context_gpus; /* bit n: it has a context on GPU n */
+  uint64_t ipc_opens;
+  uint64_t ipc_closes;
+};
+
+/* All return 0, or -1 after one line on standard error. */
+
+int virtual_node_get_usage(struct virtual_node_usage* usage);
+
+/* From now on, for all processes and both ways, the link has `factor` times its described rate. With
+ * VIRTUAL_NODE_HOST as `other`, it is the GPU's path to host memory. */
+int virtual_node_set_link_factor(int gpu, int other, double factor);
+
+/* Replaces the faults of the calling process. The text is that of VIRTUAL_NODE_FAULTS; "" clears them. */
+int virtual_node_set_faults(const char* faults);
+
+#ifdef __cplusplus
+}
+#endif
