@@ -26,7 +26,6 @@ struct RunRequest {
   std::optional<std::string> reorder_seed;
   Words faults;
   bool stock = false;
-  Words command;
 };
 
 void set(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
@@ -146,17 +145,28 @@ void send_gpu_messages_through_ucx() {
   throw CLI::RuntimeError(error == ENOENT ? kNotFound : kCannotRun);
 }
 
-void run(const RunRequest& request) {
+Words command_in(Words rest) {
+  if (!rest.empty() && rest.front() == "--") {
+    rest.erase(rest.begin());
+  } else if (!rest.empty() && rest.front().starts_with('-')) {
+    throw std::invalid_argument(
+        fmt::format("unknown option {:?}; plait run --help lists them", rest.front()));
+  }
+  if (rest.empty())
+    throw std::invalid_argument("run needs a command, as in: plait run -- mpirun -n 2 ./program");
+  return rest;
+}
+
+void run(const RunRequest& request, Words command) {
   const bool has_gpus = select_virtual_node(request) || dlopen("libcuda.so.1", RTLD_LAZY) != nullptr;
   if (has_gpus) send_gpu_messages_through_ucx();
   select_transport(request.stock);
-  become(request.command);
+  become(std::move(command));
 }
 
 }  // namespace
 
 void add_run(CLI::App& app) {
-  constexpr int kMostWords = 1 << 20;
   const auto request = std::make_shared<RunRequest>();
   CLI::App* command =
       app.add_subcommand("run", "Run a command with Plait, on this machine or on a virtual node");
@@ -179,12 +189,9 @@ void add_run(CLI::App& app) {
       ->needs(node);
   command->add_flag("--stock", request->stock, "Leave Plait out, and change nothing else");
   add_node_options(*command, request->node);
-  // A list that takes any number of words would split those that look like [a,b].
-  command->add_option("CMD", request->command, "The command and its arguments")
-      ->required()
-      ->expected(1, kMostWords)
-      ->allow_extra_args(false);
-  command->positionals_at_end()->callback([request] { run(*request); });
+  // The words are taken as they are. As an option's values, those like [a,b] would be split.
+  command->prefix_command()->usage("plait run [OPTIONS] -- CMD...");
+  command->callback([request, command] { run(*request, command_in(command->remaining())); });
 }
 
 }  // namespace plait::cli
