@@ -105,6 +105,9 @@ TEST(Limits, Allow1024GpusAndNoMore) {
   EXPECT_THAT(refusal(smi_matrix(1025, "NV18")), HasSubstr("limit of 1024 GPUs"));
   const std::string many = replaced(std::string(1025, '.'), ".", "<pci><gpu/></pci>");
   EXPECT_THAT(refusal("<system><cpu>" + many + "</cpu></system>"), HasSubstr("limit of 1024 GPUs"));
+  std::string endless = "{\"gpus\": [";
+  while (endless.size() < 4 << 20) endless += "{},";
+  EXPECT_THAT(refusal(endless), HasSubstr("limit of 1024 GPUs"));
 }
 
 TEST(Limits, BoundRates) {

@@ -24,9 +24,14 @@ bool contains_any(std::string_view text, std::initializer_list<std::string_view>
 struct ShapeCheck : nlohmann::json_sax<Json> {
   static constexpr std::size_t kMaxDepth = 16;
   static constexpr int kMaxKeys = 256;
+  int containers = 0;
   std::vector<int> keys;  // of each open object or array
 
   bool open() {
+    if (++containers > Node::kMaxGpus * Node::kMaxGpus) {
+      throw BadNode(
+          fmt::format("the JSON lists more than a node at the limit of {} GPUs has", Node::kMaxGpus));
+    }
     keys.push_back(0);
     if (keys.size() > kMaxDepth) throw BadNode(fmt::format("the JSON is nested over {} deep", kMaxDepth));
     return true;
