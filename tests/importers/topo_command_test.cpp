@@ -60,6 +60,17 @@ TEST(Topo, ShowsAProfileWithItsNotes) {
                  "version is 99");
 }
 
+TEST(Topo, ShowsThisMachineAndWhyItsProfileIsIgnored) {
+  const ScratchFolder folder;
+  const Outcome outcome = run_plait({"run", "--virtual", fixture_path("nvidia-smi.txt"), "--p2p", "on",
+                                     "--stock", "--", PLAIT_BIN_DIR "/plait", "topo"},
+                                    {"PLAIT_PROFILE=" + std::string(folder.write("profile", "{"))});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(outcome.out, testing::ContainsRegex("\nGPU0 +X +NV1 ~[0-9.]+ +NV2 ~[0-9.]+ +PCIe ~"));
+  EXPECT_THAT(outcome.out, HasSubstr("This machine, with no profile"));
+  EXPECT_THAT(outcome.out, HasSubstr("damaged or cut off"));
+}
+
 TEST(Topo, ReadsStandardInput) {
   const std::string path = fixture_path("hwloc.xml");
   const Outcome piped = run({"sh", "-c", R"("$0" topo - <"$1")", PLAIT_BIN_DIR "/plait", path});
