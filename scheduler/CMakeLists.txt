@@ -8,6 +8,7 @@ add_library(plait_scheduler STATIC
   link_rates.cpp
   rate_estimate.cpp
   planner.cpp
+  planner_bypass.cpp
   planner_choice.cpp
   planner_prediction.cpp
   planner_reasons.cpp

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "scheduler/planner_bypass.hpp"
 #include "scheduler/planner_choice.hpp"
 
 namespace plait {
@@ -18,7 +19,7 @@ Load::Load(std::vector<Pair> pairs) : pairs_(std::move(pairs)) {
 }
 
 double PairPlan::total_gbps() const {
-  double total = direct_gbps;
+  double total = bypasses_direct ? 0 : direct_gbps;
   for (const PlannedRoute& route : staged) total += route.gbps;
   return total;
 }
@@ -55,6 +56,13 @@ std::vector<PairPlan> Planner::plan_all(std::span<const Pair> pairs) {
       const auto place =
           std::ranges::upper_bound(plan.staged, flow.gbps, std::greater{}, &PlannedRoute::gbps);
       plan.staged.insert(place, {flow.route->route, flow.gbps});
+    }
+  }
+  if (std::ranges::count(plans, 0, &PairPlan::direct_gbps) > 0) {
+    for (const Flow& stock : stock_flows(resources_, pairs)) {
+      PairPlan& plan = plans[stock.pair];
+      plan.bypasses_direct = plan.direct_gbps == 0 && stock.route->route.kind == RouteKind::direct;
+      if (plan.bypasses_direct) plan.direct_gbps = stock.gbps;
     }
   }
   std::vector<int> pairs_at(gpu_count_);

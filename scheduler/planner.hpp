@@ -36,6 +36,9 @@ struct PairPlan {
   double direct_gbps = 0;            // 0 without P2P; `staged` then holds at least the host route
   std::vector<PlannedRoute> staged;  // the relay and host routes to switch on, fastest first
   int pairs_at_busier_gpu = 0;       // sending or receiving, this pair included
+  // The staged routes are faster without the direct one, and their rates count on its being idle. It is then
+  // for the backlogs that they cannot take, alone.
+  bool bypasses_direct = false;
 
   double total_gbps() const;
   bool operator==(const PairPlan&) const = default;

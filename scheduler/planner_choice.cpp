@@ -9,9 +9,6 @@ namespace plait {
 namespace {
 
 constexpr double kUnbounded = std::numeric_limits<double>::infinity();
-constexpr double kRounding = 1e-6;
-
-bool is_below(double gbps, double other) { return gbps < other * (1 - kRounding); }
 
 // A direct copy is one long operation: it fills its link, and a chunk queued on its engine waits for all of
 // it. PCIe is wide enough to share at times, so there the trial decides.
@@ -23,7 +20,9 @@ bool is_reserved_by_direct_copy(ResourceKind kind) {
 // hurt or do not pay are withdrawn. Trying them together keeps like pairs alike, and the trials few.
 class Chooser {
  public:
-  Chooser(const Resources& resources, std::span<const std::vector<RouteUses>* const> routes)
+  // The pairs of `bypassing`, which is sorted, start on a relay instead of their direct route if one is free.
+  Chooser(const Resources& resources, std::span<const std::vector<RouteUses>* const> routes,
+          std::span<const int> bypassing)
       : sharing_(resources.count()),
         resources_(resources.count()),
         pairs_(routes.size()),
@@ -33,16 +32,22 @@ class Chooser {
     for (const int pair : order_) {
       const RouteUses& stock = routes[pair]->front();
       flows_.push_back({&stock, pair});
+      if (std::ranges::binary_search(bypassing, pair)) continue;
+      occupy(flows_.back());
       if (stock.route.kind != RouteKind::direct) continue;
       for (const Use use : stock.uses) {
         resources_[use.resource].reserved = is_reserved_by_direct_copy(resources.at(use.resource).kind);
       }
     }
-    sharing_.share(flows_);
     for (const int pair : order_) {
-      pairs_[pair].stock_gbps = pairs_[pair].gbps = flows_[pair].gbps;
-      list_untried(pairs_[pair], std::span(*routes[pair]).subspan(1));
+      const bool bypasses = std::ranges::binary_search(bypassing, pair);
+      list_untried(pairs_[pair], std::span(*routes[pair]).subspan(1), bypasses);
+      if (!bypasses || pairs_[pair].has_tried_all()) continue;
+      flows_[pair] = take_best_untried(pair);
+      occupy(flows_[pair]);
     }
+    sharing_.share(flows_);
+    for (const int pair : order_) pairs_[pair].floor_gbps = pairs_[pair].gbps = flows_[pair].gbps;
   }
 
   std::vector<Flow> choose() && {
@@ -59,16 +64,19 @@ class Chooser {
   };
 
   struct PairState {
-    double stock_gbps = 0;
+    double floor_gbps = 0;  // with one route a pair
     double gbps = 0;
     double trial_gbps = 0;
     std::size_t first_untried = 0;  // its range of untried_
     std::size_t end_untried = 0;
+
+    bool has_tried_all() const { return first_untried == end_untried; }
   };
 
-  void list_untried(PairState& pair, std::span<const RouteUses> routes) {
+  void list_untried(PairState& pair, std::span<const RouteUses> routes, bool relays_only) {
     pair.first_untried = untried_.size();
     for (const RouteUses& route : routes) {
+      if (relays_only && route.route.kind != RouteKind::relay) continue;
       if (std::ranges::none_of(route.uses, [&](Use use) { return resources_[use.resource].reserved; })) {
         untried_.push_back(&route);
       }
@@ -95,7 +103,7 @@ class Chooser {
 
   // The slowest pair picks first, and later ones steer round its pick.
   bool propose() {
-    std::erase_if(order_, [&](int pair) { return pairs_[pair].first_untried == pairs_[pair].end_untried; });
+    std::erase_if(order_, [&](int pair) { return pairs_[pair].has_tried_all(); });
     if (order_.empty()) return false;
     std::ranges::sort(order_, {},
                       [&](int pair) { return std::pair(static_cast<float>(pairs_[pair].gbps), pair); });
@@ -133,7 +141,7 @@ class Chooser {
     // A loss can also arrive through a third route, where no proposal takes the blame.
     const double slowest = std::ranges::min(pairs_, {}, &PairState::gbps).gbps;
     const auto suffers = [&](const PairState& pair) {
-      return is_below(pair.trial_gbps, std::max(pair.stock_gbps, slowest));
+      return is_below(pair.trial_gbps, std::max(pair.floor_gbps, slowest));
     };
     if (std::ranges::any_of(pairs_, suffers)) return;
     std::swap(flows_, trial_);
@@ -149,7 +157,7 @@ class Chooser {
       const PairState& pair = pairs_[flows_[i].pair];
       if (!is_below(pair.trial_gbps, pair.gbps) || !is_below(trial_[i].gbps, flows_[i].gbps)) continue;
       double& victim = resources_[trial_[i].bottleneck].victim_gbps;
-      victim = std::min(victim, is_below(pair.trial_gbps, pair.stock_gbps) ? 0 : pair.trial_gbps);
+      victim = std::min(victim, is_below(pair.trial_gbps, pair.floor_gbps) ? 0 : pair.trial_gbps);
     }
   }
 
@@ -194,11 +202,12 @@ std::vector<Flow> stock_flows(Resources& resources, std::span<const Pair> pairs)
   return flows;
 }
 
-std::vector<Flow> choose_flows(Resources& resources, std::span<const Pair> pairs) {
+std::vector<Flow> grow_flows(Resources& resources, std::span<const Pair> pairs,
+                             std::span<const int> bypassing) {
   std::vector<const std::vector<RouteUses>*> routes;
   routes.reserve(pairs.size());
   for (const Pair pair : pairs) routes.push_back(&resources.routes(pair));
-  return Chooser(resources, routes).choose();
+  return Chooser(resources, routes, bypassing).choose();
 }
 
 std::optional<int> reserved_by(const Resources& resources, const RouteUses& direct, const RouteUses& route) {

@@ -15,9 +15,11 @@ inline constexpr double kWorthwhileGain = 0.04;
 // One flow for each pair, on its stock route.
 std::vector<Flow> stock_flows(Resources& resources, std::span<const Pair> pairs);
 
-// The routes to switch on while all of `pairs` are moving bytes, with the rates that fair sharing gives them.
-// The first flows are the pairs' stock routes, in order. No pair is slower than with those alone.
-std::vector<Flow> choose_flows(Resources& resources, std::span<const Pair> pairs);
+// Starts each pair on one route and adds those that pay; the first flows are these starts, in the pairs'
+// order. A start is the stock route, or for the sorted indices of `bypassing` a relay, if one is free. No
+// pair ends slower than it started.
+std::vector<Flow> grow_flows(Resources& resources, std::span<const Pair> pairs,
+                             std::span<const int> bypassing = {});
 
 // The link or engine of the route that a direct copy of `direct` keeps to itself, if any.
 std::optional<int> reserved_by(const Resources& resources, const RouteUses& direct, const RouteUses& route);

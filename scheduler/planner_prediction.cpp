@@ -20,11 +20,14 @@ RouteState idle_state(const PlannedRoute& planned, double bytes) {
 }
 
 // The split of the first few of `states`, which it cuts down to those that the runtime would start.
-Split split_as_runtime(const ClaimModel& model, std::vector<RouteState>& states, double bytes) {
+Split split_as_runtime(const ClaimModel& model, std::vector<RouteState>& states, double bytes,
+                       bool bypasses_direct) {
   const RouteState first = states.front();
   const std::size_t limit = first.staged ? kMaxStagedRoutes : 1 + model.staged_route_limit(first, bytes);
   states.resize(std::min(states.size(), limit));
-  const Split split = model.split(states, bytes);
+  const int idle = bypasses_direct && states.size() > 1 ? 1 : 0;
+  Split split = model.split(std::span(states).subspan(idle), bytes);
+  std::rotate(split.shares.begin(), split.shares.end() - idle, split.shares.end());
   if (first.staged) return split;
   const double alone = model.finish_alone(first, bytes);
   if (ClaimModel::pays(split.finish_in, alone)) return split;
@@ -41,7 +44,8 @@ Prediction predict_message(const PairPlan& plan, const CopyCosts& costs, std::ui
   std::vector<RouteState> states(routes.size());
   std::ranges::transform(routes, states.begin(),
                          [&](const PlannedRoute& route) { return idle_state(route, size); });
-  const Split split = split_as_runtime(ClaimModel(costs, plan.pairs_at_busier_gpu), states, size);
+  const Split split =
+      split_as_runtime(ClaimModel(costs, plan.pairs_at_busier_gpu), states, size, plan.bypasses_direct);
 
   // The shares are what each route could land by the finish, which is a little more than there is.
   double offered = 0;
@@ -53,6 +57,9 @@ Prediction predict_message(const PairPlan& plan, const CopyCosts& costs, std::ui
       const auto part = static_cast<std::uint64_t>(split.shares[i].bytes / offered * size);
       prediction.routes.push_back({routes[i].route, part});
       left -= part;
+    } else if (routes[i].route.kind == RouteKind::direct) {
+      prediction.rejected.push_back(
+          {routes[i].route, "it would fill the PCIe links of both GPUs, where a relay needs only one"});
     } else if (routes.size() - plan.staged.size() + kMaxStagedRoutes <= i) {
       prediction.rejected.push_back(
           {routes[i].route, fmt::format("a pair uses only its {} fastest staged routes", kMaxStagedRoutes)});

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "scheduler/planner_bypass.hpp"
 #include "scheduler/planner_choice.hpp"
 
 namespace plait {
@@ -19,10 +20,13 @@ class Inquiry {
         flows_(choose_flows(resources_, pairs_)) {}
 
   void answer(PlanReasons& reasons) {
-    reasons.single_route_gbps = stock_flows(resources_, pairs_).at(mine_).gbps;
+    const Flow stock = stock_flows(resources_, pairs_).at(mine_);
+    reasons.single_route_gbps = stock.gbps;
     for (const RouteUses& route : resources_.routes(pairs_[mine_])) {
       if (const auto flow = std::ranges::find(flows_, &route, &Flow::route); flow != flows_.end()) {
         reasons.bottlenecks[route.route] = resources_.name(flow->bottleneck);
+      } else if (route.route.kind == RouteKind::direct) {
+        reasons.bottlenecks[route.route] = resources_.name(stock.bottleneck);
       } else {
         auto clash = clash_with_a_direct_copy(route);
         reasons.rejected.push_back({route.route, clash ? std::move(*clash) : outcome_of_trying(route)});

@@ -10,7 +10,7 @@ namespace plait {
 
 // Why Planner gives a pair the plan that it does.
 struct PlanReasons {
-  std::map<Route, std::string> bottlenecks;  // of the routes that are on
+  std::map<Route, std::string> bottlenecks;  // of the routes in its plan
   std::vector<RejectedRoute> rejected;       // all the others
   double single_route_gbps = 0;              // if every pair of the load kept to its stock route
 };

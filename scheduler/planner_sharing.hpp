@@ -15,6 +15,9 @@ struct Flow {
   int bottleneck = 0;  // the resource that holds it to that rate
 };
 
+// By more than rounding.
+inline bool is_below(double gbps, double other) { return gbps < other * (1 - 1e-6); }
+
 // The sum of each pair's flows.
 std::vector<double> gbps_by_pair(std::span<const Flow> flows, std::size_t pair_count);
 

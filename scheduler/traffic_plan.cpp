@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "scheduler/planner_bypass.hpp"
 #include "scheduler/planner_choice.hpp"
 #include "scheduler/resources.hpp"
 #include "scheduler/traffic_balance.hpp"

@@ -23,6 +23,16 @@ TEST(Prediction, ALongMessageNearsThePlansRateAndAShortOneStaysDirect) {
   EXPECT_EQ(short_one.rejected.size(), 3);
 }
 
+TEST(Prediction, ABypassedDirectRouteStillCarriesShortMessages) {
+  const Node node = test::bridged_node();
+  const PairPlan plan = Planner(node).plan({0, 1}, Load({{0, 1}}));
+  const Prediction long_one = predict_message(plan, node.costs, 256 * kMiB);
+  EXPECT_GT(256 * kMiB / long_one.seconds / 1e9, 0.9 * 2 * 21);
+  ASSERT_EQ(long_one.rejected.size(), 1);
+  EXPECT_EQ(long_one.rejected[0].route.kind, RouteKind::direct);
+  EXPECT_EQ(predict_message(plan, node.costs, 256 * kKiB).routes.at(0).route.kind, RouteKind::direct);
+}
+
 TEST(Prediction, AccountsForEveryByteAndEveryRoute) {
   for (unsigned seed = 1; seed <= 200; ++seed) {
     const auto [node, traffic] = test::random_case(seed);

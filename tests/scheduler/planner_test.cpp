@@ -6,6 +6,7 @@
 #include <string>
 
 #include "scheduler/builtin_nodes.hpp"
+#include "scheduler/planner_bypass.hpp"
 #include "scheduler/planner_choice.hpp"
 #include "scheduler/traffic.hpp"
 #include "tests/scheduler/random_traffic.hpp"
@@ -68,6 +69,15 @@ TEST(Planner, JoinsAPairWithoutP2p) {
   EXPECT_EQ(plan.direct_gbps, 0);
   EXPECT_NEAR(plan.total_gbps(), 2 * 24.15 + 12, 1e-6);
   EXPECT_EQ(plan.staged.back().route.kind, RouteKind::host);
+}
+
+TEST(Planner, BypassesAPcieDirectRouteThatTwoRelaysBeat) {
+  const PairPlan plan = plan_for(test::bridged_node(), {{0, 1}});
+  EXPECT_TRUE(plan.bypasses_direct);
+  EXPECT_NEAR(plan.direct_gbps, 21, 1e-6);
+  EXPECT_NEAR(plan.total_gbps(), 2 * 21, 1e-6);
+  // The other bridge's ends need their own PCIe links.
+  EXPECT_FALSE(plan_for(test::bridged_node(), {{0, 1}, {2, 3}}).bypasses_direct);
 }
 
 TEST(Planner, NoPairIsSlowerThanWithStockRoutesAndNothingIsOverfull) {

@@ -1,8 +1,10 @@
 #include "tests/scheduler/random_traffic.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <random>
 
+#include "scheduler/builtin_nodes.hpp"
 #include "scheduler/link_rates.hpp"
 #include "scheduler/sizes.hpp"
 
@@ -72,6 +74,15 @@ RandomCase random_case(unsigned seed) {
     }
   }
   return result;
+}
+
+Node bridged_node() {
+  Node node = *builtin_node("rtx4090x4");
+  for (const int a : {0, 2}) {
+    for (const int b : {1, 3}) node.connect({std::min(a, b), std::max(a, b), LinkKind::pcie, 0, 21, 21});
+  }
+  for (const int a : {0, 1}) node.connect({a, a + 2, LinkKind::nvlink, 4, 52, 52});
+  return node;
 }
 
 }  // namespace plait::test

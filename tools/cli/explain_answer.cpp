@@ -17,6 +17,7 @@ double gbps_of(const PairPlan& plan, Route route) {
 
 PairPlan with_one_route(PairPlan plan, double gbps) {
   plan.staged.clear();
+  plan.bypasses_direct = false;
   if (plan.direct_gbps > 0) {
     plan.direct_gbps = gbps;
   } else {

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "scheduler/planner_sharing.hpp"
+#include "scheduler/resources.hpp"
+
+namespace plait {
+
+// The routes to switch on while all of `pairs` are moving bytes, with the rates that fair sharing gives them.
+// No pair is slower than with stock routes alone.
+//
+// A direct route over PCIe is left out where that pays. It takes the PCIe links of both ends, but a relay
+// with an NVLink leg takes that of only one, so two relays can carry twice as much.
+std::vector<Flow> choose_flows(Resources& resources, std::span<const Pair> pairs);
+
+}  // namespace plait
