@@ -23,7 +23,6 @@ class Balance {
   void simplify();
 
   double seconds() const;
-  double busy_seconds(int resource) const { return busy_[resource]; }
   int busiest() const;
   // In the order of Resources::routes.
   const std::vector<double>& gigabytes(std::size_t demand) const { return splits_[demand].gigabytes; }

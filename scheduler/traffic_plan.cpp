@@ -1,7 +1,5 @@
 #include "scheduler/traffic_plan.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "scheduler/planner_bypass.hpp"
@@ -13,16 +11,7 @@ namespace plait {
 namespace {
 
 constexpr double kLeastGain = 0.01;
-constexpr double kFull = 0.95;
-
-std::string why_unused(const Resources& resources, const Balance& balance, const RouteUses& route,
-                       double seconds) {
-  const auto busy = [&](Use use) { return balance.busy_seconds(use.resource); };
-  const Use busiest = std::ranges::max(route.uses, {}, busy);
-  if (busy(busiest) >= kFull * seconds)
-    return fmt::format("{} is already full", resources.name(busiest.resource));
-  return "the exchange would hardly end sooner with it";
-}
+constexpr double kRounding = 1e-12;
 
 // The simplest division that no other clearly beats.
 Balance best_balance(Resources& resources, const Traffic& traffic, const Balance& stock) {
@@ -71,15 +60,11 @@ TrafficPlan plan_traffic(const Node& node, const Traffic& traffic) {
                    .bottleneck = resources.name(best.busiest())};
   for (std::size_t i = 0; i < traffic.size(); ++i) {
     const auto [pair, bytes] = traffic[i];
-    DemandPlan& demand = plan.demands.emplace_back();
-    demand.rejected = survey_routes(node, pair.from, pair.to).rejected;
+    std::vector<RouteShare>& shares = plan.shares.emplace_back();
     auto gigabytes = best.gigabytes(i).begin();
     for (const RouteUses& route : resources.routes(pair)) {
-      if (const double carried = *gigabytes++; carried > 0) {
-        demand.routes.push_back({route.route, carried * 1e9 / bytes, carried / plan.seconds});
-      } else {
-        demand.rejected.push_back({route.route, why_unused(resources, best, route, plan.seconds)});
-      }
+      const double share = *gigabytes++ * 1e9 / bytes;
+      if (share > kRounding) shares.push_back({route.route, share, share * bytes / 1e9 / plan.seconds});
     }
   }
   return plan;

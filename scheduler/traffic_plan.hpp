@@ -16,13 +16,8 @@ struct RouteShare {
   bool operator==(const RouteShare&) const = default;
 };
 
-struct DemandPlan {
-  std::vector<RouteShare> routes;
-  std::vector<RejectedRoute> rejected;  // every other route of the pair
-};
-
 struct TrafficPlan {
-  std::vector<DemandPlan> demands;  // in the order of the traffic
+  std::vector<std::vector<RouteShare>> shares;  // in the order of the traffic
   double seconds = 0;
   double single_route_seconds = 0;  // with each pair on its direct route, or through the host without one
   std::string bottleneck;

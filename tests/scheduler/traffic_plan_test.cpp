@@ -15,30 +15,22 @@ TEST(TrafficPlan, SharesFollowTheRatesOnAnIdleNode) {
   const TrafficPlan plan = plan_traffic(*builtin_node("a100x4"), {{{0, 1}, 305.5e6}});
   EXPECT_NEAR(plan.seconds, 1e-3, 1e-9);
   EXPECT_EQ(plan.bottleneck, "the link from GPU 0 to GPU 1");
-  ASSERT_EQ(plan.demands[0].routes.size(), 4);
-  EXPECT_NEAR(plan.demands[0].routes[0].gbps, 93.5, 1e-3);
-  EXPECT_NEAR(plan.demands[0].routes[3].share, 25 / 305.5, 1e-6);
+  ASSERT_EQ(plan.shares[0].size(), 4);
+  EXPECT_NEAR(plan.shares[0][0].gbps, 93.5, 1e-3);
+  EXPECT_NEAR(plan.shares[0][3].share, 25 / 305.5, 1e-6);
 }
 
 TEST(TrafficPlan, APairThatEndsInTimeAnywayKeepsToItsDirectRoute) {
   const TrafficPlan plan = plan_traffic(*builtin_node("h800x8"), {{{0, 1}, 1e9}, {{2, 3}, 1e8}});
-  EXPECT_EQ(plan.demands[0].routes.size(), 2);
-  ASSERT_EQ(plan.demands[1].routes.size(), 1);
-  EXPECT_EQ(plan.demands[1].routes[0].route.kind, RouteKind::direct);
-  EXPECT_EQ(plan.demands[1].rejected.back().reason, "the exchange would hardly end sooner with it");
-}
-
-TEST(TrafficPlan, NamesWhatKeepsARouteOut) {
-  const TrafficPlan plan =
-      plan_traffic(*builtin_node("a100x4"), even_traffic(pairs_of(Pattern::all_to_all, 4), 1e8));
-  ASSERT_EQ(plan.demands[0].rejected.size(), 2);
-  EXPECT_TRUE(plan.demands[0].rejected[0].reason.ends_with("is already full"));
+  EXPECT_EQ(plan.shares[0].size(), 2);
+  ASSERT_EQ(plan.shares[1].size(), 1);
+  EXPECT_EQ(plan.shares[1][0].route.kind, RouteKind::direct);
 }
 
 TEST(TrafficPlan, DropsASliver) {
   Node node = *builtin_node("h800x8");
   for (HostLink& link : node.host_links) link = {1, 1, 2};
-  EXPECT_EQ(plan_traffic(node, {{{0, 1}, 1e9}}).demands[0].routes.size(), 1);
+  EXPECT_EQ(plan_traffic(node, {{{0, 1}, 1e9}}).shares[0].size(), 1);
 }
 
 TEST(TrafficPlan, CarriesEveryByteWithinEveryCapacityAndRepeats) {
@@ -50,11 +42,9 @@ TEST(TrafficPlan, CarriesEveryByteWithinEveryCapacityAndRepeats) {
     Resources resources(node);
     std::map<int, double> used;
     for (std::size_t i = 0; i < traffic.size(); ++i) {
-      const DemandPlan& demand = plan.demands[i];
-      ASSERT_EQ(demand.routes, again.demands[i].routes);
-      ASSERT_EQ(demand.routes.size() + demand.rejected.size(), node.gpus.size());
+      ASSERT_EQ(plan.shares[i], again.shares[i]);
       double bytes = 0;
-      for (const RouteShare& share : demand.routes) {
+      for (const RouteShare& share : plan.shares[i]) {
         bytes += share.gbps * 1e9 * plan.seconds;
         const auto route =
             std::ranges::find(resources.routes(traffic[i].pair), share.route, &RouteUses::route);

@@ -18,7 +18,7 @@ Json exchange_json(const Exchange& exchange) {
   Json pairs = Json::array();
   for (std::size_t i = 0; i < exchange.traffic.size(); ++i) {
     Json routes = Json::array();
-    for (const auto& [route, share, gbps] : exchange.plan.demands[i].routes) {
+    for (const auto& [route, share, gbps] : exchange.plan.shares[i]) {
       routes.push_back(route_json(route, {{"share", share}, {"gbps", gbps}}));
     }
     const auto [pair, bytes] = exchange.traffic[i];

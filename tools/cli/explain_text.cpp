@@ -53,7 +53,7 @@ std::string planned_shares(const Exchange& exchange) {
   std::string text = "\nThe best split found\n";
   for (std::size_t i = 0; i < std::min(exchange.traffic.size(), kMostPairsListed); ++i) {
     std::vector<std::string> shares;
-    for (const RouteShare& route : exchange.plan.demands[i].routes) {
+    for (const RouteShare& route : exchange.plan.shares[i]) {
       shares.push_back(fmt::format("{} {:.0f}%", describe(route.route), 100 * route.share));
     }
     const auto [pair, bytes] = exchange.traffic[i];
