@@ -27,7 +27,7 @@ Split split_as_runtime(const ClaimModel& model, std::vector<RouteState>& states,
   states.resize(std::min(states.size(), limit));
   const int idle = bypasses_direct && states.size() > 1 ? 1 : 0;
   Split split = model.split(std::span(states).subspan(idle), bytes);
-  std::rotate(split.shares.begin(), split.shares.end() - idle, split.shares.end());
+  std::ranges::rotate(split.shares, split.shares.end() - idle);
   if (first.staged) return split;
   const double alone = model.finish_alone(first, bytes);
   if (ClaimModel::pays(split.finish_in, alone)) return split;

@@ -11,8 +11,12 @@
 namespace plait::cli {
 namespace {
 
-using testing::HasSubstr;
-using testing::ThrowsMessage;
+std::string complaint_about(const char* text) try {
+  parse_matrix(text, 3);
+  return "";
+} catch (const std::runtime_error& error) {
+  return error.what();
+}
 
 constexpr std::array kOneMatrix{
     "0 2048 0\n1536 0 1048576\n0 7 0\n",
@@ -48,7 +52,7 @@ TEST(Matrix, NamesWhatIsWrong) {
            {"0,1,1\n1,0,1\nNaN,1,0", "line 3: \"NaN\" is not a size"},
            {"0 1 1e30\n1 0 1\n1 1 0", "line 1: \"1e30\" is not a size"},
            {"5 0 0\n0 5 0\n0 0 5", "no bytes between two different GPUs"}}) {
-    EXPECT_THAT([&] { parse_matrix(text, 3); }, ThrowsMessage<std::runtime_error>(HasSubstr(cause))) << text;
+    EXPECT_THAT(complaint_about(text), testing::HasSubstr(cause)) << text;
   }
 }
 
