@@ -72,10 +72,11 @@ const GpuModel* fit_to_links(const GpuModel& model, bool is_chosen, Facts& facts
 
 // The oldest generation from 3.0 on that reaches the rate, and the lanes that it takes.
 HostLink host_link_at(double raw_gbps) {
+  const auto lane_gbps = [](int generation) { return 1 << (generation - 3); };
   int generation = 3;
-  double lane_gbps = 1;
-  for (; generation < 6 && raw_gbps > 17 * lane_gbps; lane_gbps *= 2) ++generation;
-  return assumed_host_link(generation, static_cast<int>(std::lround(std::min(raw_gbps / lane_gbps, 16.0))));
+  while (generation < 6 && raw_gbps > 17 * lane_gbps(generation)) ++generation;
+  return assumed_host_link(generation,
+                           static_cast<int>(std::lround(std::min(raw_gbps / lane_gbps(generation), 16.0))));
 }
 
 void add_gpus(const Facts& facts, const GpuModel* model, Node& node) {

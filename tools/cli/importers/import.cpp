@@ -116,7 +116,9 @@ NotedNode import_node(const File& file, const ImportOptions& options) {
   Contents contents = about(file, [&] { return read_contents(file.bytes); });
   if (contents.whole) return about(file, [&] { return adjust_node(std::move(*contents.whole), options); });
 
-  Facts facts = contents.topology ? std::move(*contents.topology) : contents.rates.value();
+  if (!contents.topology) contents.topology = contents.rates;
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a file with neither has been refused
+  Facts facts = std::move(contents.topology).value();
   if (options.rates) contents.rates = rates_in(*options.rates);
   const Facts* rates = contents.rates ? &*contents.rates : nullptr;
   const bool has_two_sources = rates != nullptr && (options.rates || !facts.is_benchmark);
