@@ -17,6 +17,8 @@ using testing::HasSubstr;
 
 using nlohmann::json;
 
+constexpr const char* kPlait = PLAIT_BIN_DIR "/plait";
+
 void expect_refusal(const Words& arguments, const std::string& cause) {
   const Outcome outcome = run_plait(arguments);
   EXPECT_EQ(outcome.status, 2);
@@ -62,9 +64,9 @@ TEST(Topo, ShowsAProfileWithItsNotes) {
 
 TEST(Topo, ShowsThisMachineAndWhyItsProfileIsIgnored) {
   const ScratchFolder folder;
-  const Outcome outcome = run_plait({"run", "--virtual", fixture_path("nvidia-smi.txt"), "--p2p", "on",
-                                     "--stock", "--", PLAIT_BIN_DIR "/plait", "topo"},
-                                    {"PLAIT_PROFILE=" + std::string(folder.write("profile", "{"))});
+  const Outcome outcome = run_plait(
+      {"run", "--virtual", fixture_path("nvidia-smi.txt"), "--p2p", "on", "--stock", "--", kPlait, "topo"},
+      {"PLAIT_PROFILE=" + std::string(folder.write("profile", "{"))});
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_THAT(outcome.out, testing::ContainsRegex("\nGPU0 +X +NV1 ~[0-9.]+ +NV2 ~[0-9.]+ +PCIe ~"));
   EXPECT_THAT(outcome.out, HasSubstr("This machine, with no profile"));
@@ -73,7 +75,7 @@ TEST(Topo, ShowsThisMachineAndWhyItsProfileIsIgnored) {
 
 TEST(Topo, ReadsStandardInput) {
   const std::string path = fixture_path("hwloc.xml");
-  const Outcome piped = run({"sh", "-c", R"("$0" topo - <"$1")", PLAIT_BIN_DIR "/plait", path});
+  const Outcome piped = run({"sh", "-c", R"("$0" topo - <"$1")", kPlait, path});
   EXPECT_EQ(piped.status, 0);
   EXPECT_EQ(piped.out, run_plait({"topo", path}).out);
 }
