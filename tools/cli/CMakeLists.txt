@@ -15,6 +15,9 @@ add_executable(plait_cli
   explain.cpp
   load_node.cpp
   main.cpp
+  measure.cpp
+  measure_json.cpp
+  measure_text.cpp
   run.cpp
   topo.cpp
   topo_canvas.cpp
@@ -27,4 +30,5 @@ target_link_libraries(plait_cli PRIVATE plait_scheduler CLI11::CLI11)
 target_link_libraries(plait_cli PRIVATE plait_discovery plait_importers pugixml::pugixml)
 target_link_libraries(plait_cli PRIVATE plait_explain)
 target_link_libraries(plait_cli PRIVATE plait_virtual_settings ${CMAKE_DL_LIBS})
+target_link_libraries(plait_cli PRIVATE plait_measurement indicators::indicators)
 add_dependencies(programs plait_cli)

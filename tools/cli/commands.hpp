@@ -8,5 +8,6 @@ namespace plait::cli {
 void add_run(CLI::App& app);
 void add_topo(CLI::App& app);
 void add_explain(CLI::App& app);
+void add_measure(CLI::App& app);
 
 }  // namespace plait::cli

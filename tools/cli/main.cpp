@@ -16,6 +16,7 @@ int dispatch(int argc, char** argv) {
   plait::cli::add_run(app);
   plait::cli::add_topo(app);
   plait::cli::add_explain(app);
+  plait::cli::add_measure(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

@@ -1,0 +1,13 @@
+add_library(plait_measurement STATIC
+  alone.cpp
+  figure.cpp
+  leg.cpp
+  measurement.cpp
+  remarks.cpp
+  rig.cpp
+  sharing_host.cpp
+  sharing_peers.cpp
+  station.cpp
+  together.cpp
+)
+target_link_libraries(plait_measurement PUBLIC plait_scheduler plait_gpu PRIVATE numa::numa)

@@ -1,0 +1,13 @@
+#include "runtime/measurement/leg.hpp"
+
+#include <fmt/format.h>
+
+namespace plait::measurement {
+
+std::string describe(Leg leg) {
+  const int other = leg.pushes() ? leg.to : leg.from;
+  return fmt::format("GPU {} {} {}", leg.issuer, leg.pushes() ? "pushing to" : "pulling from",
+                     other == kHost ? "the host" : fmt::format("GPU {}", other));
+}
+
+}  // namespace plait::measurement
