@@ -84,9 +84,14 @@ void Baton::drop_process(int process) {
   }
 }
 
-bool Baton::advance(Seat& seat, Nanos delay, Seat::Wait wait, const std::function<bool()>& files_ready) {
+bool Baton::carry_on(Seat& seat) {
   seat.in_driver.store(true, std::memory_order_relaxed);
   seat.calls.fetch_add(1, std::memory_order_relaxed);
+  return holds(seat);
+}
+
+bool Baton::advance(Seat& seat, Nanos delay, Seat::Wait wait, const std::function<bool()>& files_ready) {
+  carry_on(seat);
   std::unique_lock lock(mutex_);
   end_idleness();
   if (holds(seat)) state_.holder.store(0, std::memory_order_relaxed);

@@ -64,6 +64,8 @@ class Baton {
   // signal. One on files also ends early when `files_ready`, asked now and then, says so.
   bool advance(Seat& seat, Nanos delay, Seat::Wait wait = Seat::Wait::busy,
                const std::function<bool()>& files_ready = {});
+  // Notes a call that takes no time yet. False unless the thread holds the baton.
+  bool carry_on(Seat& seat);
   // Ends the sleep of all who sleep on files.
   void rouse();
   // The caller holds the lock.

@@ -15,6 +15,7 @@ constexpr Nanos kSleepSlack = 100 * kMicrosecond;
 // Reading these must not allocate: malloc itself may be the caller.
 [[gnu::tls_model("initial-exec")]] thread_local int depth = 0;
 [[gnu::tls_model("initial-exec")]] thread_local Seat* own_seat = nullptr;
+[[gnu::tls_model("initial-exec")]] thread_local Nanos owed = 0;
 
 void spend_wall_time(Nanos duration) {
   const Nanos end = wall_now() + duration;
@@ -71,16 +72,25 @@ void Clock::spend(Nanos duration) {
       require(seat != nullptr, Reason::out_of_memory);
       adopt(*seat);
     }
-    baton_.advance(*own_seat, duration);
+    baton_.advance(*own_seat, duration + std::exchange(owed, 0));
   } else {
     spend_wall_time(stretched(duration));
   }
   errno = callers_errno;
 }
 
-void Clock::poll() { spend(kPollPeriod - now() % kPollPeriod); }
+void Clock::spend_soon(Nanos duration) {
+  if (takes_part() && owed + duration < kPollPeriod && baton_.carry_on(*own_seat)) {
+    owed += duration;
+  } else {
+    spend(duration);
+  }
+}
+
+void Clock::poll() { spend(kPollPeriod - (now() + owed) % kPollPeriod); }
 
 bool Clock::sleep(Nanos duration, const std::function<bool()>& files_ready) {
+  duration += std::exchange(owed, 0);
   return baton_.advance(*own_seat, duration, files_ready ? Seat::Wait::sleep_on_files : Seat::Wait::sleep,
                         files_ready);
 }

@@ -39,6 +39,9 @@ class Clock {
   // Whether the thread has a seat. It takes one with its first spend().
   static bool takes_part();
   void spend(Nanos duration);
+  // Keeps the baton, and adds the cost to the next one, while that makes less than kPollPeriod. Passing the
+  // baton takes a hundred times as long as a lookup does.
+  void spend_soon(Nanos duration);
   // Waits for the next multiple of kPollPeriod, so that waiting wipes out how threads happened to start.
   void poll();
   // For a thread that takes part; see Baton::advance.

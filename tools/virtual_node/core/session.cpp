@@ -123,7 +123,7 @@ void Session::pause(Nanos duration) {
 }
 
 Call::Call(Session& session, Nanos cost) : lock_(session.mutex_, std::defer_lock) {
-  session.clock().spend(cost);
+  session.clock().spend_soon(cost);
   lock_.lock();
   session.streams().settle();
 }
