@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <numeric>
 #include <random>
@@ -36,9 +37,10 @@ constexpr std::array<Model, 9> kModels{{{"P100", 6, 0, 1, 16, 260},
 constexpr int kFirstBus = 0x10;
 constexpr int kBusStride = 4;
 
-const Model& model_named(std::string_view name) {
+const Model& model_named(std::string name) {
+  for (char& letter : name) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
   for (const Model& model : kModels) {
-    if (name.find(model.word) != std::string_view::npos) return model;
+    if (name.find(model.word) != std::string::npos) return model;
   }
   return kModels.back();
 }

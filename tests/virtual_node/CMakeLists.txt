@@ -1,0 +1,27 @@
+add_library(plait_virtual_test_support STATIC support.cpp)
+target_link_libraries(plait_virtual_test_support PUBLIC plait_test_support plait_cuda_headers)
+
+plait_test(virtual_node
+  SOURCES clock_test.cpp faults_test.cpp identity_test.cpp judge_test.cpp processes_test.cpp run_test.cpp
+  LIBRARIES plait_virtual_test_support plait_node plait_virtual_core plait_virtual_cuda plait_virtual_nvml)
+if(MPI_FOUND AND ucx_FOUND)
+  target_sources(virtual_node_tests PRIVATE stock_ucx_test.cpp)
+endif()
+
+# Linked like a user's program, so that it runs as it is on a machine with a GPU.
+find_library(PLAIT_CUDA_STUB cuda HINTS ${PLAIT_CUDA_INCLUDE_DIR}/.. PATH_SUFFIXES lib/stubs lib64/stubs REQUIRED)
+find_library(PLAIT_CUDA_RUNTIME cudart HINTS ${PLAIT_CUDA_INCLUDE_DIR}/.. PATH_SUFFIXES lib lib64 REQUIRED)
+cmake_path(GET PLAIT_CUDA_STUB PARENT_PATH stub_folder)
+add_executable(driver_contract_tests contract/memory_test.cpp contract/order_test.cpp contract/runtime_test.cpp
+                                     contract/sharing_test.cpp)
+target_link_libraries(driver_contract_tests PRIVATE
+  plait_virtual_test_support GTest::gtest_main ${PLAIT_CUDA_RUNTIME} -L${stub_folder} -lcuda)
+add_dependencies(driver_contract_tests programs)
+
+function(driver_contract name)
+  add_test(NAME driver_contract.${name} COMMAND plait_cli run ${ARGN} --stock -- $<TARGET_FILE:driver_contract_tests>)
+endfunction()
+driver_contract(nvlink --virtual a100x4)
+driver_contract(no_p2p --virtual rtx4090x4)
+driver_contract(reordered --virtual a100x4 --reorder 1)
+driver_contract(wall_time --virtual a100x4 --slowdown 1)

@@ -1,0 +1,98 @@
+#include <poll.h>
+#include <sched.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <chrono>
+#include <mutex>
+#include <thread>
+
+#include "tests/virtual_node/support.hpp"
+
+namespace plait::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+void on_node(const std::function<void()>& body, Words variables = {}) {
+  variables.emplace_back("VIRTUAL_NODE=a100x4");
+  const Child child(variables, [&] {
+    use_device(0);
+    body();
+  });
+}
+
+double microseconds_for(const std::function<void()>& action) {
+  const double start = microseconds_now();
+  action();
+  return microseconds_now() - start;
+}
+
+TEST(Clock, AnHoursSleepTakesAnHourOfLogicalTimeAlone) {
+  on_node([] { EXPECT_NEAR(microseconds_for([] { std::this_thread::sleep_for(1h); }), 3600e6, 1); });
+}
+
+TEST(Clock, ComputingIsFreeAndPollingIsNot) {
+  on_node([] {
+    const auto end = std::chrono::steady_clock::now() + 5ms;
+    EXPECT_LT(microseconds_for([&] {
+                while (std::chrono::steady_clock::now() < end) {
+                }
+              }),
+              1);
+    EXPECT_NEAR(microseconds_for([] {
+                  for (int i = 0; i < 400; ++i) sched_yield();
+                }),
+                100, 1);
+  });
+}
+
+TEST(Clock, ASleeperWakesTenMicrosecondsAfterItsDescriptorIsWritten) {
+  on_node([] {
+    pollfd bell{eventfd(0, 0), POLLIN};
+    std::atomic<double> woke = 0;
+    std::jthread sleeper([&] {
+      EXPECT_EQ(ppoll(&bell, 1, nullptr, nullptr), 1);
+      woke = microseconds_now();
+    });
+    usleep(500);
+    eventfd_write(bell.fd, 1);
+    const double written = microseconds_now();
+    while (woke == 0) sched_yield();
+    EXPECT_NEAR(woke - written, 10, 0.5);
+  });
+}
+
+TEST(Clock, AThreadWaitsForAMutexInLogicalTime) {
+  on_node([] {
+    std::mutex mutex;
+    std::unique_lock held(mutex);
+    std::jthread waiter(
+        [&] { EXPECT_NEAR(microseconds_for([&] { const std::scoped_lock lock(mutex); }), 200, 1); });
+    usleep(200);
+    held.unlock();
+  });
+}
+
+TEST(Clock, AThreadThatBlocksElsewhereStopsNoOther) {
+  on_node([] {
+    const Channel channel;
+    std::jthread blocked([&] { EXPECT_EQ(channel.receive<int>(), 7); });
+    EXPECT_NEAR(microseconds_for([] { usleep(50); }), 50, 1);
+    channel.send(7);
+  });
+}
+
+TEST(Clock, ASlowdownStretchesWallTime) {
+  on_node(
+      [] {
+        const auto start = std::chrono::steady_clock::now();
+        EXPECT_GE(microseconds_for([] { usleep(1000); }), 1000);
+        EXPECT_GE(std::chrono::steady_clock::now() - start, 50ms);
+      },
+      {"VIRTUAL_NODE_SLOWDOWN=50"});
+}
+
+}  // namespace
+}  // namespace plait::test
