@@ -5,6 +5,7 @@ set_target_properties(plait_node PROPERTIES PLAIT_UNSANITIZED ON)
 
 add_library(plait_scheduler STATIC
   claims.cpp
+  contention.cpp
   link_rates.cpp
   rate_estimate.cpp
   planner.cpp

@@ -16,6 +16,7 @@ class CudaContext final : public Context, public std::enable_shared_from_this<Cu
 
   std::uint64_t id() const override { return id_; }
   int device() const override { return device_; }
+  bool alive() const override;
   std::unique_ptr<Stream> make_stream() override;
   std::unique_ptr<Memory> allocate(std::size_t bytes) override;
   std::unique_ptr<Memory> pin(void* host_memory, std::size_t bytes) override;
@@ -26,8 +27,6 @@ class CudaContext final : public Context, public std::enable_shared_from_this<Cu
 
   const CudaApi& api() const { return *api_; }
   [[nodiscard]] CurrentContext enter() const { return {*api_, handle_}; }
-  // False once the context is destroyed or reset, or the driver has shut down.
-  bool alive() const;
   // For a primary context: keeps it active for as long as this lives.
   void hold();
 

@@ -24,6 +24,17 @@ class CudaDriver final : public Driver {
 
   const std::vector<Device>& devices() const override { return devices_; }
 
+  MemoryKind kind_at(Address address) override {
+    unsigned type = 0;
+    unsigned managed = 0;
+    std::array attributes{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED};
+    std::array<void*, attributes.size()> values{&type, &managed};
+    api_->check(api_->cuPointerGetAttributes(attributes.size(), attributes.data(), values.data(), address),
+                "cuPointerGetAttributes");
+    if (managed != 0) return MemoryKind::managed;
+    return type == CU_MEMORYTYPE_DEVICE ? MemoryKind::device : MemoryKind::host;
+  }
+
   std::optional<Allocation> allocation_at(Address address) override {
     Allocation allocation;
     unsigned type = 0;

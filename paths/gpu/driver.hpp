@@ -50,6 +50,8 @@ class Context {
   virtual ~Context() = default;
   virtual std::uint64_t id() const = 0;  // never used again after the context is destroyed
   virtual int device() const = 0;        // an index into Driver::devices()
+  // False once the context is destroyed or reset, or the driver has shut down.
+  virtual bool alive() const = 0;
   virtual std::unique_ptr<Stream> make_stream() = 0;
   virtual std::unique_ptr<Memory> allocate(std::size_t bytes) = 0;
   virtual std::unique_ptr<Memory> pin(void* host_memory, std::size_t bytes) = 0;
@@ -76,11 +78,14 @@ struct Allocation {
   bool has_ipc_handle = false;
 };
 
+enum class MemoryKind { host, device, managed };
+
 class Driver {
  public:
   virtual ~Driver() = default;
   // The GPUs visible to this process.
   virtual const std::vector<Device>& devices() const = 0;
+  virtual MemoryKind kind_at(Address address) = 0;
   // Empty unless the address is in device memory.
   virtual std::optional<Allocation> allocation_at(Address address) = 0;
   // These two make no context. The second is the thread's own, or else any that is active, or else null.

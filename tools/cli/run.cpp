@@ -11,6 +11,7 @@
 #include <optional>
 #include <ranges>
 
+#include "runtime/settings.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/load_node.hpp"
 #include "tools/virtual_node/settings.hpp"
@@ -158,6 +159,9 @@ Words command_in(Words rest) {
 }
 
 void run(const RunRequest& request, Words command) {
+  // Here a mistake stops the job before it starts. Inside the job, Plait could only step aside.
+  read_settings();
+  for (const std::string& line : unknown_variables()) fmt::print(stderr, "plait: {}\n", line);
   const bool has_gpus = select_virtual_node(request) || dlopen("libcuda.so.1", RTLD_LAZY) != nullptr;
   if (has_gpus) send_gpu_messages_through_ucx();
   select_transport(request.stock);

@@ -1,0 +1,4 @@
+add_subdirectory(gpu)
+
+add_library(plait_paths STATIC hop.cpp pipeline.cpp probe.cpp ring.cpp shared_pages.cpp)
+target_link_libraries(plait_paths PUBLIC plait_gpu PRIVATE numa::numa)

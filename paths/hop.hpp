@@ -1,0 +1,59 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "paths/gpu/driver.hpp"
+
+namespace plait {
+
+// One leg of a route, driven by this process: a stream of copies between its GPU and one other place.
+class Hop {
+ public:
+  using Ended = std::function<void(bool succeeded)>;
+
+  struct Timing {
+    std::size_t bytes = 0;
+    double began = 0;
+    double last_seen_running = 0;
+    double seen_ended = 0;
+  };
+
+  explicit Hop(std::unique_ptr<gpu::Stream> stream) : stream_(std::move(stream)) {}
+
+  // `ended` is called from poll, in the order of the copies, also when the driver refuses the copy.
+  void copy(gpu::Address to, gpu::Address from, std::size_t bytes, Ended ended);
+
+  // A copy that is not to be made, but whose failure must be reported in its turn.
+  void fail(Ended ended);
+
+  // Reports the oldest copy if it has ended. The timing of one that failed has no bytes.
+  std::optional<Timing> poll();
+
+  // What the driver said of the last copy that failed.
+  const std::string& last_error() const { return last_error_; }
+  std::size_t queued_copies() const { return copies_.size(); }
+  std::size_t queued_bytes() const { return queued_bytes_; }
+  // When the oldest queued copy could begin; on an idle hop, when the last one ended.
+  double busy_since() const { return busy_since_; }
+
+ private:
+  struct Copy {
+    std::size_t bytes;  // 0: never issued
+    Ended ended;
+  };
+
+  void enqueue(Copy copy);
+
+  std::unique_ptr<gpu::Stream> stream_;
+  std::deque<Copy> copies_;
+  std::string last_error_;
+  std::size_t queued_bytes_ = 0;
+  double busy_since_ = 0;
+  double last_seen_running_ = 0;
+};
+
+}  // namespace plait

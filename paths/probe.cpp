@@ -1,0 +1,68 @@
+#include "paths/probe.hpp"
+
+#include <algorithm>
+#include <array>
+#include <random>
+
+namespace plait {
+namespace {
+
+// A whole block of the driver's allocator, so that its IPC handle exposes nothing of the application's.
+constexpr std::size_t kMemoryBytes = gpu::kShareableGranule;
+// The first place is for our own copies, the others for peers.
+constexpr std::size_t kPlaces = kMemoryBytes / Probe::kPatternBytes;
+
+using Pattern = std::array<std::uint64_t, Probe::kPatternBytes / sizeof(std::uint64_t)>;
+
+Pattern pattern_of(std::uint64_t seed) {
+  Pattern pattern;
+  std::ranges::generate(pattern, std::mt19937_64(seed));
+  return pattern;
+}
+
+gpu::Address address_of(Pattern& pattern) { return reinterpret_cast<gpu::Address>(pattern.data()); }
+
+}  // namespace
+
+Probe::Probe(gpu::Context& context)
+    : context_(context), memory_(context.allocate(kMemoryBytes)), stream_(context.make_stream()) {}
+
+void Probe::write_pattern(gpu::Address target, std::uint64_t seed) {
+  const std::scoped_lock lock(mutex_);
+  Pattern pattern = pattern_of(seed);
+  stream_->copy(memory_->address(), address_of(pattern), kPatternBytes);
+  stream_->wait();
+  stream_->copy(target, memory_->address(), kPatternBytes);
+  stream_->wait();
+}
+
+bool Probe::holds_pattern(gpu::Address target, std::uint64_t seed) {
+  const std::scoped_lock lock(mutex_);
+  // Our place may hold this very pattern from writing it, and a read that moves nothing must not pass.
+  Pattern found{};
+  stream_->copy(memory_->address(), address_of(found), kPatternBytes);
+  stream_->wait();
+  stream_->copy(memory_->address(), target, kPatternBytes);
+  stream_->copy(address_of(found), memory_->address(), kPatternBytes);
+  stream_->wait();
+  return found == pattern_of(seed);
+}
+
+Probe::Target Probe::make_target(std::uint64_t seed) {
+  std::unique_lock lock(mutex_);
+  const std::uint64_t offset = (1 + targets_made_++ % (kPlaces - 1)) * kPatternBytes;
+  lock.unlock();
+  write_pattern(memory_->address() + offset, seed);
+  return {context_.export_ipc(memory_->address()), memory_->address(), offset, seed};
+}
+
+bool Probe::reaches(const Target& target, bool same_process) {
+  if (target.offset > kMemoryBytes - kPatternBytes) return false;
+  const auto peer = same_process ? nullptr : context_.open_ipc(target.handle);
+  const gpu::Address place = (peer ? peer->address() : target.base) + target.offset;
+  if (!holds_pattern(place, target.seed)) return false;
+  write_pattern(place, ~target.seed);
+  return holds_pattern(place, ~target.seed);
+}
+
+}  // namespace plait

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+
+#include "paths/gpu/driver.hpp"
+
+namespace plait {
+
+// Tests routes with patterns before they carry users' bytes: drivers do claim P2P that drops what is written.
+// Its copies go through device memory of its own, as a message's would. Its calls block, and any thread may
+// make them.
+class Probe {
+ public:
+  static constexpr std::size_t kPatternBytes = 4096;
+
+  explicit Probe(gpu::Context& context);
+
+  void write_pattern(gpu::Address target, std::uint64_t seed);
+  bool holds_pattern(gpu::Address target, std::uint64_t seed);
+
+  // A place in this probe's memory that holds the pattern, for one peer to test the direct route on.
+  struct Target {
+    gpu::IpcHandle handle;
+    gpu::Address base;  // for a peer in the same process, which cannot open the handle
+    std::uint64_t offset;
+    std::uint64_t seed;
+  };
+  Target make_target(std::uint64_t seed);
+
+  // Whether this GPU both reads and writes a peer's target intact. Throws if it cannot map it.
+  bool reaches(const Target& target, bool same_process);
+
+ private:
+  gpu::Context& context_;
+  std::mutex mutex_;
+  std::unique_ptr<gpu::Memory> memory_;
+  std::unique_ptr<gpu::Stream> stream_;
+  std::uint64_t targets_made_ = 0;
+};
+
+}  // namespace plait

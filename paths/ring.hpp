@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "paths/gpu/driver.hpp"
+#include "paths/probe.hpp"
+#include "paths/shared_pages.hpp"
+
+namespace plait {
+
+// Staging memory in the host or on a relay GPU, as one end of a route sees it. The sender hands out its
+// slots, to all its peers alike; the receiver only reads them.
+class Ring {
+ public:
+  // The end of a ring holds a pattern, by which each receiver tests the route.
+  static constexpr std::size_t kPatternBytes = Probe::kPatternBytes;
+
+  static std::shared_ptr<Ring> in_host(gpu::Context& context, Descriptor pages, std::size_t bytes);
+  static std::shared_ptr<Ring> on_gpu(gpu::Context& context, Descriptor memory, std::size_t bytes);
+
+  const Descriptor& descriptor() const { return descriptor_; }
+  std::size_t bytes() const { return bytes_; }
+  gpu::Address address_of(std::size_t slot) const { return memory_->address() + slot; }
+  gpu::Address pattern() const { return address_of(capacity()); }
+  bool holds(std::size_t slot, std::size_t length) const {
+    return slot <= capacity() && length <= capacity() - slot;
+  }
+
+  // Four fit at once: two being filled, one being handed over and one being drained.
+  std::size_t max_chunk() const { return capacity() / 4 / kAlignment * kAlignment; }
+
+  // A slot is an offset into the ring.
+  std::optional<std::size_t> take_slot(std::size_t length);
+  void free_slot(std::size_t slot);
+
+ private:
+  static constexpr std::size_t kAlignment = 1024;
+
+  struct Slot {
+    std::size_t begin;
+    std::size_t end;
+  };
+
+  std::size_t capacity() const { return bytes_ - kPatternBytes; }
+
+  Descriptor descriptor_;
+  std::size_t bytes_ = 0;
+  Mapped<void> pages_;
+  std::unique_ptr<gpu::Memory> memory_;
+  std::vector<Slot> taken_;  // in order of address
+};
+
+}  // namespace plait

@@ -1,0 +1,51 @@
+add_subdirectory(discovery)
+add_subdirectory(measurement)
+
+add_library(plait_settings STATIC settings.cpp)
+target_include_directories(plait_settings PUBLIC include)
+target_link_libraries(plait_settings PUBLIC plait_node fmt::fmt)
+
+# Static, so that tests reach the parts. The shared library exports the C API alone.
+add_library(plait_runtime STATIC
+  background.cpp
+  identity.cpp
+  journal.cpp
+  queue.cpp
+  remote.cpp
+  report.cpp
+  runtime.cpp
+  waiting.cpp
+  memory/device.cpp
+  memory/devices.cpp
+  memory/lane.cpp
+  memory/mapping_cache.cpp
+  peers/connection.cpp
+  peers/connector.cpp
+  peers/ledger.cpp
+  peers/route_maker.cpp
+  peers/server.cpp
+  transfers/backlog.cpp
+  transfers/channel.cpp
+  transfers/engine.cpp
+  transfers/helper.cpp
+  transfers/initiator.cpp
+  transfers/outlook.cpp
+  transfers/peering.cpp
+  transfers/receiver.cpp
+  transfers/responder.cpp
+  transfers/sender.cpp
+  transfers/steering.cpp
+  transfers/node_traffic.cpp
+)
+target_link_libraries(plait_runtime
+  PUBLIC plait_settings plait_paths plait_scheduler Threads::Threads
+  PRIVATE plait_discovery nlohmann_json::nlohmann_json)
+
+add_library(plait SHARED api.cpp)
+target_include_directories(plait PUBLIC include)
+target_link_libraries(plait PRIVATE plait_runtime)
+# Its threads and its handler at exit outlive a dlclose.
+target_link_options(plait PRIVATE
+  LINKER:-z,nodelete LINKER:-z,defs LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(plait PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+add_dependencies(programs plait)

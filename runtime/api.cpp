@@ -1,0 +1,195 @@
+#include <bit>
+
+#include "plait/plait.h"
+#include "runtime/last_error.hpp"
+#include "runtime/queue.hpp"
+
+struct plait_runtime {
+  std::shared_ptr<plait::Runtime> shared;
+};
+
+struct plait_region {
+  std::shared_ptr<plait::Runtime> runtime;
+  plait::gpu::Address address;
+  std::uint64_t length;
+  std::uint64_t id = runtime->add_region(address, length);
+};
+
+struct plait_remote : plait::Remote {
+  using Remote::Remote;
+};
+
+struct plait_queue : plait::Queue {
+  using Queue::Queue;
+};
+
+namespace {
+
+using namespace plait;
+
+gpu::Address address_of(const void* pointer) { return reinterpret_cast<gpu::Address>(pointer); }
+
+plait_status failed(plait_status status, const std::exception& error) {
+  set_last_error(error.what());
+  return status;
+}
+
+// No exception crosses into C. `work` returns a status, or nothing for PLAIT_OK.
+template <typename Work>
+plait_status guarded(const Work& work) noexcept try {
+  if constexpr (std::is_void_v<decltype(work())>) {
+    work();
+    return PLAIT_OK;
+  } else {
+    return work();
+  }
+} catch (const Failure& failure) {
+  return failed(failure.status, failure);
+} catch (const gpu::Error& error) {
+  return failed(PLAIT_ERROR_DRIVER, error);
+} catch (const std::exception& error) {
+  return failed(PLAIT_ERROR_SYSTEM, error);
+}
+
+void require(const auto*... pointers) {
+  if (((pointers == nullptr) || ...)) throw Failure(PLAIT_ERROR_INVALID_ARGUMENT, "an argument is null");
+}
+
+plait_status start(Heading heading, plait_queue* queue, const void* local, const plait_remote* remote,
+                   uint64_t remote_address, size_t length, Queue::Callback done) {
+  return guarded([&] {
+    require(queue, remote);
+    if (length == 0) return PLAIT_OK;
+    require(local);
+    queue->start(heading, address_of(local), *remote, remote_address, length, done);
+    return PLAIT_IN_PROGRESS;
+  });
+}
+
+}  // namespace
+
+const char* plait_last_error() { return last_error.data(); }
+
+const plait_setting* plait_setting_at(size_t index) { return setting_at(index); }
+
+plait_status plait_open(const char* const* settings, plait_runtime** runtime) {
+  return guarded([&] {
+    require(runtime);
+    *runtime = new plait_runtime{Runtime::open(settings)};
+  });
+}
+
+void plait_close(plait_runtime* runtime) { delete runtime; }
+
+plait_token plait_process_token(const plait_runtime* runtime) {
+  return std::bit_cast<plait_token>(runtime->shared->process().token);
+}
+
+int plait_gpu_generation(const plait_runtime* runtime) {
+  return runtime->shared->process().driver->devices().front().generation;
+}
+
+uint64_t plait_bytes_moved(const plait_runtime* runtime, plait_route route) {
+  uint64_t bytes = 0;
+  guarded([&] { bytes = runtime->shared->process().journal.bytes_moved(static_cast<RouteKind>(route)); });
+  return bytes;
+}
+
+plait_status plait_fall_back(plait_runtime* runtime, const char* reason) {
+  return guarded([&] {
+    require(runtime, reason);
+    runtime->shared->process().fall_back(reason);
+  });
+}
+
+plait_memory plait_memory_at(plait_runtime* runtime, const void* address) {
+  gpu::MemoryKind kind = gpu::MemoryKind::host;
+  guarded([&] { kind = runtime->shared->process().driver->kind_at(address_of(address)); });
+  return static_cast<plait_memory>(kind);
+}
+
+plait_status plait_copy(plait_runtime* runtime, void* to, const void* from, size_t length) {
+  return guarded([&] {
+    if (length == 0) return;
+    require(runtime, to, from);
+    runtime->shared->copy(address_of(to), address_of(from), length);
+  });
+}
+
+plait_status plait_register(plait_runtime* runtime, void* address, size_t length, plait_region** region) {
+  return guarded([&] {
+    require(runtime, address, region);
+    *region = new plait_region{runtime->shared, address_of(address), length};
+  });
+}
+
+void plait_deregister(plait_region* region) {
+  const std::unique_ptr<plait_region> owned(region);
+  if (owned) guarded([&] { owned->runtime->remove_region(owned->id); });
+}
+
+plait_status plait_pack_key(plait_region* region, const void* address, size_t length, plait_key* key) {
+  return guarded([&] {
+    require(key);
+    *key = {};
+    require(region);
+    if (!lies_in(address_of(address), length, region->address, region->length)) {
+      throw Failure(PLAIT_ERROR_INVALID_ARGUMENT, "the range is outside the region");
+    }
+    *key = std::bit_cast<plait_key>(region->runtime->make_key(region->id, address_of(address), length));
+  });
+}
+
+plait_status plait_remote_open(plait_runtime* runtime, const plait_key* key, plait_remote** remote) {
+  return guarded([&] {
+    require(runtime, key, remote);
+    *remote = new plait_remote(runtime->shared, std::bit_cast<Key>(*key));
+  });
+}
+
+int plait_remote_is_detoured(const plait_remote* remote) { return remote->detoured() ? 1 : 0; }
+
+void plait_remote_close(plait_remote* remote) { delete remote; }
+
+plait_status plait_queue_create(plait_runtime* runtime, plait_queue** queue) {
+  return guarded([&] {
+    require(runtime, queue);
+    *queue = new plait_queue(runtime->shared);
+  });
+}
+
+void plait_queue_destroy(plait_queue* queue) { delete queue; }
+
+plait_status plait_get(plait_queue* queue, void* local, const plait_remote* remote, uint64_t remote_address,
+                       size_t length, plait_callback done, void* argument) {
+  return start(Heading::in, queue, local, remote, remote_address, length, {done, argument});
+}
+
+plait_status plait_put(plait_queue* queue, const void* local, const plait_remote* remote,
+                       uint64_t remote_address, size_t length, plait_callback done, void* argument) {
+  return start(Heading::out, queue, local, remote, remote_address, length, {done, argument});
+}
+
+plait_status plait_flush(plait_queue* queue, plait_callback done, void* argument) {
+  return guarded([&] {
+    require(queue);
+    return queue->flush({done, argument}) ? PLAIT_IN_PROGRESS : PLAIT_OK;
+  });
+}
+
+void plait_fence(plait_queue* queue) { queue->fence(); }
+
+unsigned plait_progress(plait_queue* queue) {
+  unsigned ended = 0;
+  guarded([&] { ended = queue->progress(); });
+  return ended;
+}
+
+int plait_queue_descriptor(const plait_queue* queue) { return queue->descriptor(); }
+
+plait_status plait_queue_arm(plait_queue* queue) {
+  return guarded([&] {
+    require(queue);
+    return queue->arm() ? PLAIT_OK : PLAIT_BUSY;
+  });
+}

@@ -1,0 +1,74 @@
+#include "runtime/background.hpp"
+
+#include <pthread.h>
+
+#include <csignal>
+#include <utility>
+
+namespace plait {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A new thread inherits its maker's mask.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before_);
+  }
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+bool attempt(Process& process, const std::function<void()>& work) try {
+  work();
+  return true;
+} catch (const std::exception& error) {
+  process.journal.fall_back(error.what());
+  return false;
+}
+
+}  // namespace
+
+BackgroundThread::BackgroundThread(Process& process, const char* name, const Doorbell& doorbell,
+                                   std::function<void()> turn)
+    : doorbell_(doorbell) {
+  const SignalsBlocked blocked;
+  thread_ = std::thread([this, &process, name, turn = std::move(turn)] {
+    pthread_setname_np(pthread_self(), name);
+    attempt(process, [&] { process.driver->adopt_thread(); });
+    while (!stopping_) {
+      // Whatever failed, such as a lack of descriptors, must not become a busy loop.
+      if (!attempt(process, turn)) std::this_thread::sleep_for(1ms);
+    }
+  });
+}
+
+BackgroundThread::~BackgroundThread() {
+  stopping_ = true;
+  doorbell_.ring();
+  thread_.join();
+}
+
+void Chores::start(Chore routine) {
+  thread_.emplace(process_, "plait-chores", doorbell_, [this, routine = std::move(routine)] {
+    doorbell_.await(1s);
+    std::unique_lock lock(mutex_);
+    std::vector<Chore> chores = std::exchange(waiting_, {});
+    lock.unlock();
+    for (const Chore& chore : chores) attempt(process_, chore);
+    routine();
+  });
+}
+
+void Chores::add(Chore chore) {
+  const std::scoped_lock lock(mutex_);
+  waiting_.push_back(std::move(chore));
+  doorbell_.ring();
+}
+
+}  // namespace plait

@@ -1,0 +1,60 @@
+#include "runtime/journal.hpp"
+
+#include <unistd.h>
+
+#include <bit>
+#include <cstdio>
+
+#include "paths/clock.hpp"
+
+namespace plait {
+
+void Journal::fall_back(const std::string& reason) {
+  const std::scoped_lock lock(mutex_);
+  const bool fits = tally_.fallbacks.size() < kMaxReasons || tally_.fallbacks.contains(reason);
+  if (tally_.fallbacks[fits ? reason : "other reasons"]++ == 0) log(LogLevel::info, "{}", reason);
+}
+
+void Journal::transfer_began(std::size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  ++tally_.messages.at(std::bit_width(bytes) - 1);
+  if (under_way_++ == 0) busy_since_ = now();
+}
+
+void Journal::transfer_ended() {
+  const std::scoped_lock lock(mutex_);
+  if (--under_way_ == 0) tally_.busy_seconds += now() - busy_since_;
+}
+
+void Journal::count(RouteKind kind, std::size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  tally_.bytes.at(static_cast<std::size_t>(kind)) += bytes;
+}
+
+std::uint64_t Journal::bytes_moved(RouteKind kind) const {
+  const std::scoped_lock lock(mutex_);
+  return tally_.bytes.at(static_cast<std::size_t>(kind));
+}
+
+std::size_t Journal::add_lane(std::string name) {
+  const std::scoped_lock lock(mutex_);
+  tally_.lanes.push_back(std::move(name));
+  return tally_.lanes.size() - 1;
+}
+
+void Journal::record(const Tally::Copy& copy) {
+  if (!tracing_) return;
+  const std::scoped_lock lock(mutex_);
+  if (tally_.timeline.size() < kMaxTimeline) tally_.timeline.push_back(copy);
+}
+
+Tally Journal::tally() const {
+  const std::scoped_lock lock(mutex_);
+  return tally_;
+}
+
+void Journal::print(const std::string& line) {
+  std::fputs(fmt::format("plait[{}]: {}\n", getpid(), line).c_str(), stderr);
+}
+
+}  // namespace plait

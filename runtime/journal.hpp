@@ -1,0 +1,70 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <array>
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "runtime/settings.hpp"
+
+namespace plait {
+
+// What a process did, for the log and for the report at its end.
+struct Tally {
+  struct Copy {
+    std::size_t lane;
+    std::size_t bytes;
+    double began;
+    double ended;
+  };
+
+  std::array<std::uint64_t, kRouteKindNames.size()> bytes{};
+  std::array<std::uint64_t, 64> messages{};  // by the floor of the size's base-2 logarithm
+  double busy_seconds = 0;                   // with a transfer of its own under way
+  std::map<std::string, std::uint64_t> fallbacks;
+  std::vector<std::string> lanes;
+  std::vector<Copy> timeline;
+};
+
+class Journal {
+ public:
+  static constexpr std::size_t kMaxReasons = 64;
+  static constexpr std::size_t kMaxTimeline = 1'000'000;
+
+  explicit Journal(const Settings& settings) : level_(settings.log), tracing_(!settings.trace.empty()) {}
+
+  template <typename... Arguments>
+  void log(LogLevel level, fmt::format_string<Arguments...> format, Arguments&&... arguments) const {
+    if (level <= level_) print(fmt::format(format, std::forward<Arguments>(arguments)...));
+  }
+
+  // Something takes a slower way than it might have. Each reason is logged once.
+  void fall_back(const std::string& reason);
+
+  void transfer_began(std::size_t bytes);
+  void transfer_ended();
+  void count(RouteKind kind, std::size_t bytes);
+  std::uint64_t bytes_moved(RouteKind kind) const;
+
+  std::size_t add_lane(std::string name);
+  void record(const Tally::Copy& copy);
+
+  Tally tally() const;
+
+  // One line on standard error, in one write, so that the ranks' lines do not mix.
+  static void print(const std::string& line);
+
+ private:
+  LogLevel level_;
+  bool tracing_;
+  mutable std::mutex mutex_;
+  Tally tally_;
+  std::uint64_t under_way_ = 0;
+  double busy_since_ = 0;
+};
+
+}  // namespace plait

@@ -1,0 +1,68 @@
+#include "runtime/memory/device.hpp"
+
+namespace plait {
+namespace {
+
+// Nobody tells us of a free, so the table starts over when it has grown to this.
+constexpr std::size_t kMaxAllocations = 4096;
+
+}  // namespace
+
+Device::Device(Process& process, std::shared_ptr<gpu::Context> context)
+    : process_(process),
+      context_(std::move(context)),
+      gpu_(process.id_of(context_->device())),
+      mappings_(*context_, process.settings) {}
+
+Probe& Device::probe() {
+  const std::scoped_lock lock(streams_mutex_);
+  return probe_ ? *probe_ : probe_.emplace(*context_);
+}
+
+Lane& Device::lane(GpuId other_end, Heading heading) {
+  const std::scoped_lock lock(streams_mutex_);
+  const std::pair place{other_end, heading};
+  if (const auto found = lanes_.find(place); found != lanes_.end()) return found->second;
+  std::string name =
+      fmt::format("{} {} {}", name_of(gpu_), heading == Heading::out ? "to" : "from", name_of(other_end));
+  return lanes_.try_emplace(place, context_->make_stream(), process_.journal, std::move(name)).first->second;
+}
+
+void Device::copy_and_wait(gpu::Address to, gpu::Address from, std::size_t bytes) {
+  const std::scoped_lock lock(copy_mutex_);
+  if (!copy_stream_) copy_stream_ = context_->make_stream();
+  copy_stream_->copy(to, from, bytes);
+  copy_stream_->wait();
+}
+
+Device::Adopted& Device::adopted(const gpu::Allocation& allocation) {
+  const auto found = allocations_.find(allocation.base);
+  if (found != allocations_.end() && found->second.id == allocation.id) return found->second;
+  context_->synchronize_memory_operations(allocation.base);
+  if (allocations_.size() >= kMaxAllocations) allocations_.clear();
+  return allocations_[allocation.base] = {allocation.id};
+}
+
+void Device::adopt(const gpu::Allocation& allocation) {
+  const std::scoped_lock lock(allocations_mutex_);
+  adopted(allocation);
+}
+
+bool Device::has_adopted(const gpu::Allocation& allocation) {
+  const std::scoped_lock lock(allocations_mutex_);
+  const auto found = allocations_.find(allocation.base);
+  return found != allocations_.end() && found->second.id == allocation.id;
+}
+
+std::optional<gpu::IpcHandle> Device::handle_of(const gpu::Allocation& allocation) {
+  const std::scoped_lock lock(allocations_mutex_);
+  Adopted& entry = adopted(allocation);
+  try {
+    if (!entry.handle && allocation.has_ipc_handle) entry.handle = context_->export_ipc(allocation.base);
+  } catch (const gpu::Error& error) {
+    process_.journal.fall_back(fmt::format("peers cannot map a buffer: {}", error.what()));
+  }
+  return entry.handle;
+}
+
+}  // namespace plait

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "paths/probe.hpp"
+#include "paths/ring.hpp"
+#include "runtime/memory/lane.hpp"
+#include "runtime/memory/mapping_cache.hpp"
+#include "runtime/process.hpp"
+
+namespace plait {
+
+enum class Heading { out, in };
+
+// A context of the application's, and all that Plait keeps in it. Any thread may call these, and they may
+// block.
+class Device {
+ public:
+  Device(Process& process, std::shared_ptr<gpu::Context> context);
+
+  gpu::Context& context() const { return *context_; }
+  GpuId gpu() const { return gpu_; }
+  MappingCache& mappings() { return mappings_; }
+
+  Probe& probe();
+  Lane& lane(GpuId other_end, Heading heading);
+  void copy_and_wait(gpu::Address to, gpu::Address from, std::size_t bytes);
+
+  // Readies an allocation for copies on other streams and in other processes. The second time costs a lookup.
+  void adopt(const gpu::Allocation& allocation);
+  bool has_adopted(const gpu::Allocation& allocation);
+  // Empty if other processes cannot map the allocation.
+  std::optional<gpu::IpcHandle> handle_of(const gpu::Allocation& allocation);
+
+  // The rings that it sends through, by place, and those of its peers, by id.
+  struct OwnRing {
+    std::shared_ptr<Ring> ring;
+    std::uint64_t id;
+  };
+  std::map<GpuId, OwnRing> own_rings;                       // only chores use it
+  std::map<std::uint64_t, std::weak_ptr<Ring>> peer_rings;  // only the server does
+
+ private:
+  struct Adopted {
+    std::uint64_t id;
+    std::optional<gpu::IpcHandle> handle;
+  };
+
+  Adopted& adopted(const gpu::Allocation& allocation);
+
+  Process& process_;
+  std::shared_ptr<gpu::Context> context_;
+  GpuId gpu_;
+  MappingCache mappings_;
+
+  std::mutex allocations_mutex_;
+  std::map<gpu::Address, Adopted> allocations_;
+
+  std::mutex streams_mutex_;
+  std::optional<Probe> probe_;
+  std::map<std::pair<GpuId, Heading>, Lane> lanes_;
+
+  std::mutex copy_mutex_;
+  std::unique_ptr<gpu::Stream> copy_stream_;
+};
+
+}  // namespace plait

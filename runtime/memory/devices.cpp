@@ -1,0 +1,42 @@
+#include "runtime/memory/devices.hpp"
+
+#include "runtime/failure.hpp"
+
+namespace plait {
+
+std::shared_ptr<Device> Devices::for_memory(const std::optional<gpu::Allocation>& allocation) {
+  auto context = allocation ? process_.driver->context_of(*allocation) : process_.driver->likely_context();
+  if (!context) throw Failure(PLAIT_ERROR_UNSUPPORTED_MEMORY, "the process has no GPU context");
+
+  const std::scoped_lock lock(mutex_);
+  const std::uint64_t id = context->id();
+  if (const auto found = by_context_.find(id); found != by_context_.end()) return found->second;
+  auto device = std::make_shared<Device>(process_, std::move(context));
+  ledger_.live_on(device->gpu());
+  return by_context_[id] = device;
+}
+
+std::shared_ptr<Device> Devices::with_context(std::uint64_t id) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = by_context_.find(id);
+  if (found == by_context_.end()) throw std::runtime_error("the key's GPU context is gone");
+  return found->second;
+}
+
+std::vector<std::shared_ptr<Device>> Devices::all() {
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::shared_ptr<Device>> devices;
+  devices.reserve(by_context_.size());
+  for (const auto& [id, device] : by_context_) devices.push_back(device);
+  return devices;
+}
+
+std::vector<std::shared_ptr<Device>> Devices::remove_dead() {
+  std::vector<std::shared_ptr<Device>> dead = all();
+  std::erase_if(dead, [](const auto& device) { return device->context().alive(); });
+  const std::scoped_lock lock(mutex_);
+  for (const auto& device : dead) by_context_.erase(device->context().id());
+  return dead;
+}
+
+}  // namespace plait

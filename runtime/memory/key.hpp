@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+
+#include "paths/gpu/driver.hpp"
+#include "plait/plait.h"
+#include "runtime/identity.hpp"
+
+namespace plait {
+
+// What a plait_key holds. Its first word stays the same in every version.
+struct Key {
+  std::uint32_t version = 0;  // kProtocolVersion; 0 in a key that could not be made
+  std::uint32_t mappable = 0;
+  Token owner{};
+  GpuId gpu = 0;
+  std::uint64_t context = 0;
+  std::uint64_t region = 0;
+  gpu::Address address = 0;
+  std::uint64_t length = 0;
+  // The allocation that holds the range, if `mappable`.
+  gpu::Address base = 0;
+  std::uint64_t size = 0;
+  std::uint64_t allocation = 0;
+  gpu::IpcHandle handle{};
+  std::uint64_t unused = 0;
+};
+static_assert(sizeof(Key) == sizeof(plait_key));
+
+// Whether the inner range lies in the outer one. No sum can overflow, whatever a peer has written.
+constexpr bool lies_in(std::uint64_t begin, std::uint64_t length, std::uint64_t outer_begin,
+                       std::uint64_t outer_length) {
+  return begin >= outer_begin && length <= outer_length && begin - outer_begin <= outer_length - length;
+}
+
+}  // namespace plait

@@ -1,0 +1,53 @@
+#include "runtime/memory/lane.hpp"
+
+#include <algorithm>
+
+namespace plait {
+namespace {
+
+// Until the node is known.
+constexpr double kFirstGuess = 20e9;
+// The time of a shorter copy says more about the polling than about the link.
+constexpr double kShortestTelling = 8e-6;
+constexpr double kPause = 1e-3;
+
+}  // namespace
+
+Lane::Lane(std::unique_ptr<gpu::Stream> stream, Journal& journal, std::string name)
+    : hop_(std::move(stream)),
+      estimate_(kFirstGuess),
+      journal_(journal),
+      number_(journal.add_lane(std::move(name))) {}
+
+bool Lane::poll() {
+  const auto timing = hop_.poll();
+  if (!timing) return false;
+  const auto bytes = static_cast<double>(timing->bytes);
+  const double moving_since = timing->began + copy_start_;
+  const double at_least = timing->last_seen_running - moving_since;
+  if (bytes > 0 && std::max(bytes / rate(), at_least) >= kShortestTelling) {
+    estimate_.observe(bytes, at_least, timing->seen_ended - moving_since);
+  }
+  journal_.record({number_, timing->bytes, timing->began, timing->seen_ended});
+  return true;
+}
+
+void Lane::assume(double rate, const CopyCosts& costs) {
+  estimate_.assume(rate);
+  copy_start_ = costs.start;
+}
+
+double Lane::free_at() const {
+  if (hop_.queued_copies() == 0) return 0;
+  return hop_.busy_since() + static_cast<double>(hop_.queued_copies()) * copy_start_ +
+         static_cast<double>(hop_.queued_bytes()) / rate();
+}
+
+void Lane::wake(double time) {
+  const double pause = time - std::max(hop_.busy_since(), rested_until_);
+  if (hop_.queued_copies() > 0 || pause < kPause) return;
+  estimate_.rest(pause);
+  rested_until_ = time;
+}
+
+}  // namespace plait

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+
+#include "paths/hop.hpp"
+#include "runtime/journal.hpp"
+#include "scheduler/rate_estimate.hpp"
+
+namespace plait {
+
+// A hop with its pace. All routes that leave a GPU for one place, or reach it from there, share one.
+class Lane {
+ public:
+  Lane(std::unique_ptr<gpu::Stream> stream, Journal& journal, std::string name);
+
+  Hop& hop() { return hop_; }
+
+  // Reports the oldest copy if it has ended, and says whether it had.
+  bool poll();
+
+  void assume(double rate, const CopyCosts& costs);
+  double rate() const { return estimate_.rate(); }
+  // When all that is queued should have ended; 0 if nothing is.
+  double free_at() const;
+  // To be called when work arrives after a pause.
+  void wake(double time);
+
+ private:
+  Hop hop_;
+  RateEstimate estimate_;
+  double copy_start_ = CopyCosts{}.start;
+  double rested_until_ = 0;
+  Journal& journal_;
+  std::size_t number_;
+};
+
+}  // namespace plait

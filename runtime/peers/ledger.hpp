@@ -1,0 +1,72 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "paths/shared_pages.hpp"
+#include "runtime/identity.hpp"
+
+namespace plait {
+
+// Bytes on their way from one GPU to another.
+struct GpuPair {
+  GpuId from = 0;
+  GpuId to = 0;
+};
+
+// The table in which a user's processes on one node tell each other where they live and what they are
+// sending. Each writes a row of its own, and holds a file lock on it, which the kernel drops when the process
+// dies.
+class Ledger {
+ public:
+  struct Member {
+    Token token{};
+    int pid = 0;
+    std::vector<GpuId> gpus;
+  };
+
+  static std::string usual_path();
+
+  // If the file cannot be used, the process is alone in a table of its own, and `trouble` says why.
+  Ledger(const std::string& path, const Token& token, std::uint64_t job);
+  ~Ledger();
+
+  const std::string& trouble() const { return trouble_; }
+
+  void live_on(GpuId gpu);
+  bool knows(const Token& token) const;
+  std::vector<Member> members_of_job() const;
+  // Changes whenever the members or their GPUs do.
+  std::uint64_t membership() const;
+
+  // For one thread at a time. `enter` gives the place to leave, or none if the row is full.
+  std::optional<int> enter(GpuPair flow);
+  void leave(int place);
+  std::vector<GpuPair> flows() const;
+  // Changes whenever the flows do.
+  std::uint64_t traffic() const;
+
+  // Clears the rows of processes that have died.
+  void sweep();
+
+ private:
+  struct Row;
+  struct Table;
+
+  void open_shared(const std::string& path);
+  void take_row();
+  bool lock_row(std::size_t index, short type) const;
+  void clear(Row& row);
+
+  Descriptor file_;
+  Mapped<Table> table_;
+  Row* row_ = nullptr;
+  std::uint64_t job_;
+  std::string trouble_;
+};
+
+}  // namespace plait

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+
+#include "runtime/remote.hpp"
+
+namespace plait {
+
+// A caller's transfers, flushes and fences, in the order in which it started them. For one thread at a time.
+class Queue {
+ public:
+  struct Callback {
+    plait_callback function = nullptr;
+    void* argument = nullptr;
+
+    void operator()(plait_status status) const {
+      if (function != nullptr) function(argument, status);
+    }
+  };
+
+  explicit Queue(std::shared_ptr<Runtime> runtime);
+  ~Queue();
+
+  void start(Heading heading, gpu::Address local, const Remote& remote, gpu::Address address,
+             std::size_t length, Callback done);
+  // False if the queue is idle, and `done` will not be called.
+  bool flush(Callback done);
+  void fence() { fence_at_ = started(); }
+  unsigned progress();
+
+  int descriptor() const { return outbox_.doorbell.descriptor().get(); }
+  bool arm() { return runtime_->engine().arm(outbox_); }
+
+ private:
+  struct Operation : Transfer {
+    Reach reach;
+    Callback done;
+    std::uint64_t after = 0;  // it waits until this many operations have been reported
+    bool reported = false;
+  };
+
+  struct Flush {
+    std::uint64_t after;
+    Callback done;
+  };
+
+  std::uint64_t started() const { return reported_ + operations_.size(); }
+  void release_held();
+  unsigned report_ended();
+  unsigned report_flushes();
+
+  std::shared_ptr<Runtime> runtime_;
+  Outbox outbox_;
+  std::deque<Operation> operations_;
+  std::deque<Flush> flushes_;
+  std::uint64_t reported_ = 0;  // all operations before this one have been
+  std::uint64_t released_ = 0;  // and all before this one have been given to the engine
+  std::uint64_t fence_at_ = 0;
+};
+
+}  // namespace plait

@@ -1,0 +1,23 @@
+#include "runtime/remote.hpp"
+
+namespace plait {
+
+Remote::Remote(std::shared_ptr<Runtime> runtime, const Key& key) : runtime_(std::move(runtime)), key_(key) {
+  if (key.version == 0) throw Failure(PLAIT_ERROR_UNREACHABLE, "the peer could not make this key");
+  if (key.version != kProtocolVersion)
+    throw Failure(PLAIT_ERROR_UNREACHABLE, "the peer runs another version of Plait");
+  if (key.mappable != 0 && !lies_in(key.address, key.length, key.base, key.size)) {
+    throw Failure(PLAIT_ERROR_INVALID_ARGUMENT, "the key is damaged");
+  }
+  usual_ = runtime_->reach(key_, runtime_->device_for(std::nullopt));
+}
+
+Reach Remote::reach_from(gpu::Address local) const {
+  const auto allocation = runtime_->process().driver->allocation_at(local);
+  Device& usual_device = usual_.peering->device();
+  if (!allocation || usual_device.has_adopted(*allocation)) return usual_;
+  const auto device = runtime_->device_for(allocation);
+  return device.get() == &usual_device ? usual_ : runtime_->reach(key_, device);
+}
+
+}  // namespace plait

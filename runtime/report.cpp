@@ -1,0 +1,100 @@
+#include "runtime/report.hpp"
+
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "paths/descriptor.hpp"
+#include "scheduler/sizes.hpp"
+
+namespace plait {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+void print_summary(const Tally& tally) {
+  const auto total = static_cast<double>(std::reduce(tally.bytes.begin(), tally.bytes.end()));
+  const auto gbps = [&](double bytes) { return bytes / std::max(tally.busy_seconds, 1e-9) / 1e9; };
+  if (total == 0) {
+    Journal::print("carried nothing that this process started");
+  } else {
+    Journal::print(fmt::format("carried {:.0f} bytes at {:.1f} GB/s while busy", total, gbps(total)));
+  }
+  for (std::size_t kind = 0; kind < tally.bytes.size(); ++kind) {
+    const auto bytes = static_cast<double>(tally.bytes[kind]);
+    if (bytes == 0) continue;
+    Journal::print(fmt::format("  {:<7}{:>16.0f} bytes {:5.1f}% {:7.1f} GB/s", kRouteKindNames[kind], bytes,
+                               100 * bytes / total, gbps(bytes)));
+  }
+  for (std::size_t power = 0; power < tally.messages.size(); ++power) {
+    if (tally.messages[power] == 0) continue;
+    Journal::print(
+        fmt::format("  from {:<8}{:>10} messages", format_size(1ULL << power), tally.messages[power]));
+  }
+  for (const auto& [reason, count] : tally.fallbacks)
+    Journal::print(fmt::format("  fell back {}x: {}", count, reason));
+}
+
+Json statistics(const Tally& tally) {
+  Json json{{"bytes", Json::object()},
+            {"busy_seconds", tally.busy_seconds},
+            {"sizes", Json::array()},
+            {"fallbacks", Json::array()}};
+  for (std::size_t kind = 0; kind < tally.bytes.size(); ++kind)
+    json["bytes"][kRouteKindNames[kind]] = tally.bytes[kind];
+  for (std::size_t power = 0; power < tally.messages.size(); ++power) {
+    if (tally.messages[power] == 0) continue;
+    json["sizes"].push_back({{"from_bytes", 1ULL << power}, {"messages", tally.messages[power]}});
+  }
+  for (const auto& [reason, count] : tally.fallbacks)
+    json["fallbacks"].push_back({{"reason", reason}, {"count", count}});
+  return json;
+}
+
+// The Trace Event Format, with a lane in the place of a thread.
+Json timeline(const Tally& tally) {
+  Json events = Json::array();
+  const int pid = getpid();
+  for (std::size_t lane = 0; lane < tally.lanes.size(); ++lane) {
+    events.push_back({{"ph", "M"},
+                      {"name", "thread_name"},
+                      {"pid", pid},
+                      {"tid", lane + 1},
+                      {"args", {{"name", tally.lanes[lane]}}}});
+  }
+  for (const Tally::Copy& copy : tally.timeline) {
+    events.push_back({{"ph", "X"},
+                      {"name", copy.bytes > 0 ? "chunk" : "failed chunk"},
+                      {"pid", pid},
+                      {"tid", copy.lane + 1},
+                      {"ts", copy.began * 1e6},
+                      {"dur", (copy.ended - copy.began) * 1e6},
+                      {"args", {{"bytes", copy.bytes}}}});
+  }
+  return {{"traceEvents", std::move(events)}};
+}
+
+void save(const Json& json, const std::filesystem::path& path) try {
+  std::filesystem::create_directories(path.parent_path());
+  std::ofstream file(path);
+  file << json.dump(-1, ' ', false, Json::error_handler_t::replace) << '\n' << std::flush;
+  checked(file ? 0 : -1, "write");
+} catch (const std::system_error& error) {
+  Journal::print(fmt::format("cannot write {:?}: {}", path.string(), error.code().message()));
+}
+
+}  // namespace
+
+void report(const Tally& tally, const Settings& settings, const Token& token) {
+  using Path = std::filesystem::path;
+  const std::string name = fmt::format("{}-{:016x}", getpid(), token[0]);
+  if (settings.summary) print_summary(tally);
+  if (!settings.stats.empty()) save(statistics(tally), Path(settings.stats) / (name + ".json"));
+  if (!settings.trace.empty()) save(timeline(tally), Path(settings.trace) / (name + ".trace"));
+}
+
+}  // namespace plait

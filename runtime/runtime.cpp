@@ -1,0 +1,203 @@
+#include "runtime/runtime.hpp"
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <thread>
+
+#include "runtime/failure.hpp"
+#include "runtime/report.hpp"
+
+namespace plait {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Never destroyed, since a program may close the runtime from a static destructor of its own.
+struct Singleton {
+  std::mutex mutex;
+  std::weak_ptr<Runtime> runtime;
+  pid_t pid = 0;
+
+  static Singleton& get() {
+    static auto* const instance = new Singleton;
+    return *instance;
+  }
+};
+
+void report_at_exit() try {
+  Singleton& singleton = Singleton::get();
+  if (singleton.pid != getpid()) return;
+  const std::scoped_lock lock(singleton.mutex);
+  if (const auto runtime = singleton.runtime.lock()) runtime->report_once();
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the exit status is the application's
+}
+
+std::shared_ptr<gpu::Driver> load_driver() try {
+  return gpu::load_driver();
+} catch (const gpu::Error& error) {
+  throw Failure(PLAIT_ERROR_NO_GPU, error.what());
+}
+
+}  // namespace
+
+std::shared_ptr<Runtime> Runtime::open(const char* const* settings) {
+  Singleton& singleton = Singleton::get();
+  const std::scoped_lock lock(singleton.mutex);
+  if (auto runtime = singleton.runtime.lock(); runtime && singleton.pid == getpid()) return runtime;
+
+  Settings chosen = read_settings(settings);
+  if (!chosen.enable) throw Failure(PLAIT_ERROR_DISABLED, "PLAIT_ENABLE is off");
+  if (singleton.pid == 0) std::atexit(report_at_exit);
+  singleton.pid = getpid();
+  // A forked child has none of the threads, and must leave what its parent still uses alone.
+  std::shared_ptr<Runtime> runtime(new Runtime(std::move(chosen), load_driver()),
+                                   [pid = getpid()](Runtime* closed) {
+                                     if (getpid() == pid) delete closed;
+                                   });
+  singleton.runtime = runtime;
+  return runtime;
+}
+
+Runtime::Runtime(Settings settings, std::shared_ptr<gpu::Driver> driver)
+    : process_{std::move(settings), std::move(driver)},
+      ledger_(Ledger::usual_path(), process_.token, job_id()),
+      devices_(process_, ledger_),
+      engine_(
+          ledger_,
+          [this](auto peering) { chores_.add([this, peering] { route_maker_.offer_routes(*peering); }); },
+          [this](auto peering) { chores_.add([peering] { peering->close(); }); }),
+      connector_(process_, devices_, engine_),
+      route_maker_(process_, ledger_, engine_),
+      chores_(process_) {}
+
+Runtime::~Runtime() {
+  // The server goes on to the last, since a chore here may be waiting for a peer whose own chore waits for
+  // it.
+  helper_.reset();
+  chores_.stop();
+  server_.reset();
+  try {
+    report_once();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): closing cannot fail
+  }
+}
+
+void Runtime::report_once() {
+  if (!reported_.exchange(true)) report(process_.journal.tally(), process_.settings, process_.token);
+}
+
+Server& Runtime::start_threads() {
+  const std::scoped_lock lock(threads_mutex_);
+  if (server_) return *server_;
+  if (!helper_) {
+    chores_.start([this] { tidy_up(); });
+    helper_.emplace(process_, engine_);
+  }
+  return server_.emplace(process_, std::bind_front(&Runtime::answer, this));
+}
+
+void Runtime::stand_by_to_lend() {
+  if (process_.driver->devices().size() != 1 || !process_.settings.allows(RouteKind::relay)) return;
+  start_threads();
+  ledger_.live_on(process_.id_of(0));
+}
+
+void Runtime::discover_soon() {
+  if (!discovering_ && !discovering_.exchange(true)) chores_.add([this] { route_maker_.discover(); });
+}
+
+void Runtime::answer(Server::Call& call) {
+  switch (call.request.kind) {
+    case Request::Kind::hello:
+      discover_soon();
+      connector_.answer_hello(call);
+      return;
+    case Request::Kind::offer:
+      route_maker_.answer(call.request.offer, std::move(call.attached));
+      call.connection->send(Reply{});
+      return;
+    case Request::Kind::borrow:
+      call.connection->send(Reply{}, std::array{route_maker_.lend(call.request.borrow).get()});
+      return;
+  }
+  throw std::runtime_error("the request is of no known kind");
+}
+
+void Runtime::tidy_up() {
+  ledger_.sweep();
+  for (const auto& device : devices_.remove_dead()) engine_.lose_peerings_of(*device);
+  for (const auto& device : devices_.all()) device->mappings().close_idle();
+}
+
+std::shared_ptr<Device> Runtime::device_for(const std::optional<gpu::Allocation>& allocation) {
+  start_threads();
+  auto device = devices_.for_memory(allocation);
+  if (allocation) device->adopt(*allocation);
+  return device;
+}
+
+std::uint64_t Runtime::add_region(gpu::Address address, std::uint64_t length) {
+  device_for(process_.driver->allocation_at(address));
+  const std::uint64_t id = ++regions_made_;
+  engine_.locked([&] { engine_.regions().emplace(id, std::make_shared<Region>(address, length)); });
+  return id;
+}
+
+void Runtime::remove_region(std::uint64_t id) {
+  const auto region = engine_.locked([&] { return engine_.regions().extract(id).mapped(); });
+  while (engine_.locked([&] { return region->copies > 0; })) {
+    engine_.step();
+    std::this_thread::yield();
+  }
+}
+
+Key Runtime::make_key(std::uint64_t region, gpu::Address address, std::uint64_t length) {
+  // Asked afresh each time: the address may have been freed and given out again.
+  const auto allocation = process_.driver->allocation_at(address);
+  const auto device = devices_.for_memory(allocation);
+  Key key{kProtocolVersion,       0,      process_.token, device->gpu(),
+          device->context().id(), region, address,        length};
+  if (!allocation) return key;
+  const auto handle = device->handle_of(*allocation);
+  if (handle && lies_in(address, length, allocation->base, allocation->size)) {
+    key.mappable = 1;
+    key.base = allocation->base;
+    key.size = allocation->size;
+    key.allocation = allocation->id;
+    key.handle = *handle;
+  }
+  return key;
+}
+
+Reach Runtime::reach(const Key& key, const std::shared_ptr<Device>& device) {
+  discover_soon();
+  Reach reach{connector_.peering_to(key, device, start_threads())};
+  if (reach.peering->has_direct_route() && key.owner == process_.token) {
+    reach.mapped = key.address;
+  } else if (reach.peering->has_direct_route() && key.mappable != 0) {
+    try {
+      reach.mapping = device->mappings().open(key);
+      reach.mapped = reach.mapping->address() + (key.address - key.base);
+    } catch (const gpu::Error& error) {
+      process_.fall_back(fmt::format("a peer's buffer cannot be mapped: {}", error.what()));
+    }
+  }
+  if (reach.mapped == 0) connector_.await_staged_routes(*reach.peering);
+  return reach;
+}
+
+void Runtime::copy(gpu::Address to, gpu::Address from, std::size_t bytes) {
+  gpu::Driver& driver = *process_.driver;
+  const auto source = driver.allocation_at(from);
+  const auto target = driver.allocation_at(to);
+  if (!source && !target && !driver.likely_context()) {
+    std::memcpy(reinterpret_cast<void*>(to), reinterpret_cast<const void*>(from), bytes);
+    return;
+  }
+  if (source && target) device_for(target);
+  device_for(source ? source : target)->copy_and_wait(to, from, bytes);
+}
+
+}  // namespace plait

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "runtime/peers/connector.hpp"
+#include "runtime/peers/route_maker.hpp"
+#include "runtime/transfers/helper.hpp"
+
+namespace plait {
+
+// A peer's memory, as one of this process's devices reaches it.
+struct Reach {
+  std::shared_ptr<Peering> peering;
+  MappingCache::Mapping mapping;
+  gpu::Address mapped = 0;  // where the key's range begins in this process; 0 if only staged routes reach it
+};
+
+// Owns the parts of the runtime, and starts and stops them in order. Its calls throw.
+class Runtime {
+ public:
+  // The process's one runtime, made if need be.
+  static std::shared_ptr<Runtime> open(const char* const* settings);
+
+  Runtime(Settings settings, std::shared_ptr<gpu::Driver> driver);
+  ~Runtime();
+
+  Process& process() { return process_; }
+  Engine& engine() { return engine_; }
+
+  // A rank that sees one GPU is the only one that can lend a ring there, whether or not it sends anything.
+  void stand_by_to_lend();
+
+  std::uint64_t add_region(gpu::Address address, std::uint64_t length);
+  void remove_region(std::uint64_t id);
+  Key make_key(std::uint64_t region, gpu::Address address, std::uint64_t length);
+
+  // The device that copies the memory at this address, with the memory made ready for that.
+  std::shared_ptr<Device> device_for(const std::optional<gpu::Allocation>& allocation);
+  Reach reach(const Key& key, const std::shared_ptr<Device>& device);
+  void copy(gpu::Address to, gpu::Address from, std::size_t bytes);
+
+  void report_once();
+
+ private:
+  Server& start_threads();
+  void answer(Server::Call& call);
+  void discover_soon();
+  void tidy_up();
+
+  Process process_;
+  Ledger ledger_;
+  Devices devices_;
+  Engine engine_;
+  Connector connector_;
+  RouteMaker route_maker_;
+  Chores chores_;
+  std::atomic<std::uint64_t> regions_made_ = 0;
+  std::atomic<bool> discovering_ = false;
+  std::atomic<bool> reported_ = false;
+
+  std::mutex threads_mutex_;
+  std::optional<Helper> helper_;
+  std::optional<Server> server_;
+};
+
+}  // namespace plait

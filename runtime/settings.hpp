@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "plait/plait.h"
+#include "scheduler/route.hpp"
+
+namespace plait {
+
+enum class LogLevel { off, info, debug };
+
+// settings.cpp declares each, with its default and its help.
+struct Settings {
+  bool enable{};
+  std::array<bool, kRouteKindNames.size()> routes{};
+  std::optional<std::vector<int>> relay_gpus;  // empty: all
+  std::uint64_t host_ring_size{};
+  std::uint64_t relay_ring_size{};
+  std::uint64_t mapping_cache{};
+  std::chrono::milliseconds mapping_idle{};
+  std::chrono::milliseconds connect_timeout{};
+  std::string profile;
+  bool strict{};
+  LogLevel log{};
+  bool summary{};
+  std::string stats;
+  std::string trace;
+
+  bool allows(RouteKind kind) const { return routes.at(static_cast<std::size_t>(kind)); }
+};
+
+// Null past the last one.
+const plait_setting* setting_at(std::size_t index);
+
+// The PLAIT_ variables, and over them a null-terminated list of "NAME=VALUE". Throws Failure.
+Settings read_settings(const char* const* overrides = nullptr);
+
+// One line for each PLAIT_ variable that is no setting.
+std::vector<std::string> unknown_variables();
+
+}  // namespace plait

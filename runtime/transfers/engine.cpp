@@ -1,0 +1,102 @@
+#include "runtime/transfers/engine.hpp"
+
+#include <algorithm>
+
+namespace plait {
+
+Engine::Engine(Ledger& ledger, PeeringWork offer_routes, PeeringWork dispose)
+    : offer_routes_(std::move(offer_routes)), dispose_(std::move(dispose)), traffic_(ledger) {}
+
+void Engine::add(std::shared_ptr<Peering> peering) {
+  const std::scoped_lock lock(mutex_);
+  peerings_.push_back(std::move(peering));
+}
+
+std::shared_ptr<Peering> Engine::find(std::uint64_t id, bool initiates) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = std::ranges::find_if(peerings_, [&](const auto& peering) {
+    return peering->id() == id && peering->initiates() == initiates;
+  });
+  if (found == peerings_.end()) throw std::runtime_error("the peering is closed");
+  return *found;
+}
+
+void Engine::lose(Peering& peering) {
+  peering.lose();
+  presence_.nudge();
+}
+
+void Engine::lose_peerings_of(const Device& device) {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& peering : peerings_) {
+    if (&peering->device() == &device) lose(*peering);
+  }
+}
+
+void Engine::start(Peering& peering, Transfer& transfer) {
+  const std::scoped_lock lock(mutex_);
+  if (peering.lost()) {
+    transfer.fail(PLAIT_ERROR_PEER_LOST, kPeerLost);
+    transfer.outbox->add(transfer);
+    return;
+  }
+  peering.start(transfer);
+  busy_ = true;
+  if (peering.activity().needs_tending || sleeper_waits_) {
+    needs_tending_ = true;
+    presence_.nudge();
+  }
+}
+
+void Engine::progress() {
+  publish(polled_, true);
+  if (busy_ || has_news()) step();
+}
+
+bool Engine::arm(Outbox& outbox) {
+  const std::scoped_lock lock(mutex_);
+  if (outbox.any) return false;
+  outbox.doorbell.silence();
+  outbox.armed = true;
+  if (busy_) {
+    sleeper_waits_ = needs_tending_ = true;
+    polled_ = false;
+    presence_.nudge();
+  }
+  return true;
+}
+
+void Engine::step() {
+  const std::scoped_lock lock(mutex_);
+  const std::uint64_t nudges = presence_.nudges();
+  Peering::Activity all;
+  for (auto peering = peerings_.begin(); peering != peerings_.end();) {
+    const bool lost = (*peering)->lost();
+    const Peering::Activity activity = (*peering)->step();
+    all.busy |= activity.busy;
+    all.needs_tending |= activity.needs_tending;
+    if (lost && !activity.busy) {
+      dispose_(std::move(*peering));
+      peering = peerings_.erase(peering);
+    } else {
+      offer_if_wanted(*peering++);
+    }
+  }
+  sleeper_waits_ &= all.busy;
+  publish(busy_, all.busy);
+  publish(needs_tending_, all.needs_tending || sleeper_waits_);
+  publish(nudges_seen_, nudges);
+}
+
+// A relay that had no lender may have one after the ledger's members change.
+void Engine::offer_if_wanted(const std::shared_ptr<Peering>& peering) {
+  Peering::Offers& offers = peering->offers;
+  if (offers.under_way || offers.complete || !peering->sender().channel().routes_wanted) return;
+  const std::uint64_t membership = traffic_.ledger().membership();
+  if (offers.membership == membership) return;
+  offers.membership = membership;
+  offers.under_way = true;
+  offer_routes_(peering);
+}
+
+}  // namespace plait

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "runtime/transfers/peering.hpp"
+
+namespace plait {
+
+// Moves all of a process's transfers along, under one lock, on whichever thread calls it.
+class Engine {
+ public:
+  using PeeringWork = std::function<void(std::shared_ptr<Peering>)>;
+
+  // Both are called under the lock, and should leave the work to another thread.
+  Engine(Ledger& ledger, PeeringWork offer_routes, PeeringWork dispose);
+
+  const Presence& presence() const { return presence_; }
+
+  // Runs `work` under the lock.
+  template <typename Work>
+  auto locked(const Work& work) {
+    const std::scoped_lock lock(mutex_);
+    return work();
+  }
+  // These two need it.
+  NodeTraffic& traffic() { return traffic_; }
+  Regions& regions() { return regions_; }
+
+  void add(std::shared_ptr<Peering> peering);
+  // Throws if there is none.
+  std::shared_ptr<Peering> find(std::uint64_t id, bool initiates);
+  void lose(Peering& peering);
+  void lose_peerings_of(const Device& device);
+
+  void start(Peering& peering, Transfer& transfer);
+  // For the application's threads. With nothing to do it takes no lock.
+  void progress();
+
+  // False if the outbox is not empty. Otherwise the helper works until it is.
+  bool arm(Outbox& outbox);
+
+  // For the helper.
+  bool has_news() const { return presence_.nudges() != nudges_seen_; }
+  bool needs_tending() const { return needs_tending_ || has_news(); }
+  bool was_polled() { return polled_.exchange(false); }
+  void step();
+
+ private:
+  void offer_if_wanted(const std::shared_ptr<Peering>& peering);
+
+  PeeringWork offer_routes_;
+  PeeringWork dispose_;
+  Presence presence_;
+  std::atomic<std::uint64_t> nudges_seen_ = 0;
+  std::atomic<bool> busy_ = false;
+  std::atomic<bool> needs_tending_ = false;
+  std::atomic<bool> polled_ = false;
+
+  std::mutex mutex_;
+  NodeTraffic traffic_;
+  Regions regions_;
+  std::vector<std::shared_ptr<Peering>> peerings_;
+  bool sleeper_waits_ = false;
+};
+
+}  // namespace plait

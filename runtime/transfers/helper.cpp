@@ -1,0 +1,40 @@
+#include "runtime/transfers/helper.hpp"
+
+#include <sys/prctl.h>
+
+namespace plait {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kWatchingNap = 100us;
+constexpr auto kWorkingNap = 10us;
+// Staying up a little saves a stream of messages a system call each.
+constexpr int kQuietNapsBeforeSleep = 20;
+constexpr unsigned long kTimerSlackNanoseconds = 1000;
+
+}  // namespace
+
+Helper::Helper(Process& process, Engine& engine)
+    : engine_(engine),
+      quiet_naps_(kQuietNapsBeforeSleep),
+      thread_(process, "plait-helper", engine.presence().doorbell(), [this] { turn(); }) {}
+
+void Helper::turn() {
+  const Presence& presence = engine_.presence();
+  const std::uint64_t nudges = presence.nudges();
+  const bool wanted = std::exchange(nudges_, nudges) != nudges || engine_.needs_tending();
+  quiet_naps_ = wanted ? 0 : quiet_naps_ + 1;
+  if (quiet_naps_ > kQuietNapsBeforeSleep) {
+    presence.sleep_until_nudged(nudges);
+    prctl(PR_SET_TIMERSLACK, kTimerSlackNanoseconds);
+    standing_in_ = true;
+    return;
+  }
+  engine_.was_polled();
+  presence.doorbell().await(standing_in_ ? kWorkingNap : kWatchingNap);
+  standing_in_ = !engine_.was_polled() && engine_.needs_tending();
+  if (standing_in_) engine_.step();
+}
+
+}  // namespace plait

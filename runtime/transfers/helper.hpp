@@ -1,0 +1,24 @@
+#pragma once
+
+#include "runtime/background.hpp"
+#include "runtime/transfers/engine.hpp"
+
+namespace plait {
+
+// The thread that steps the engine while the application does not poll. It sleeps when there is nothing to
+// tend.
+class Helper {
+ public:
+  Helper(Process& process, Engine& engine);
+
+ private:
+  void turn();
+
+  Engine& engine_;
+  bool standing_in_ = false;
+  int quiet_naps_ = 0;
+  std::uint64_t nudges_ = 0;
+  BackgroundThread thread_;
+};
+
+}  // namespace plait

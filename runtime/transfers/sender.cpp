@@ -1,0 +1,88 @@
+#include "runtime/transfers/sender.hpp"
+
+#include <algorithm>
+
+#include "paths/clock.hpp"
+#include "runtime/transfers/outlook.hpp"
+
+namespace plait {
+
+void Sender::open_route(const RouteEnd& end, GpuId via, const CopyCosts& costs) {
+  StagedRoute& shared = channel_.routes.at(end.number);
+  if (end.rate > 0) end.lane.assume(end.rate, costs);
+  routes_.at(end.number) = std::make_unique<Route>(
+      end.lane, Filler({end.number, shared.handover, end.lane.hop(), end.ring, messages_}));
+  publish_pace(end.number);
+  shared.via = via;
+  shared.max_chunk = end.ring->max_chunk();
+  shared.open = true;
+}
+
+void Sender::publish_pace(int number) {
+  const Lane& lane = routes_[number]->lane;
+  publish(channel_.routes[number].filling.rate, lane.rate());
+  publish(channel_.routes[number].filling.free_at, lane.free_at());
+}
+
+void Sender::poll(bool receiver_lost) {
+  for (int number = 0; number < kMaxStagedRoutes; ++number) {
+    Route* route = routes_[number].get();
+    if (route == nullptr) continue;
+    if (route->filler.filling()) route->lane.poll();
+    route->filler.retire(receiver_lost);
+    publish_pace(number);
+  }
+}
+
+void Sender::claim(const CopyCosts& costs) {
+  while (claim_one(costs)) {
+  }
+}
+
+bool Sender::claim_one(const CopyCosts& costs) {
+  const auto head = channel_.head();
+  if (!head) return false;
+  const double time = now();
+  Allowances allowances{};
+  bool any_room = false;
+  for (int number = 0; number < kMaxStagedRoutes; ++number) {
+    if (!routes_[number]) continue;
+    allowances[number] = channel_.allowances[number];
+    any_room |= allowances[number] > 0 && routes_[number]->filler.has_room();
+    routes_[number]->lane.wake(time);
+  }
+  if (!any_room) return false;
+
+  const Outlook outlook(channel_, *head, allowances, costs, time, {});
+  const std::span states = outlook.routes();
+  const ClaimModel model(costs, std::clamp(channel_.live_pairs.load(), 1, Node::kMaxGpus));
+  const Split split = model.split(states, static_cast<double>(head->backlog));
+
+  // The route that runs dry first is served first.
+  std::optional<std::size_t> best;
+  for (std::size_t place = 0; place < states.size(); ++place) {
+    if (!states[place].staged || split.shares[place].bytes == 0) continue;
+    if (!routes_[outlook.staged_route_at(place)]->filler.has_room()) continue;
+    if (!best || states[place].free_in < states[*best].free_in) best = place;
+  }
+  if (!best) return false;
+
+  const int number = outlook.staged_route_at(*best);
+  Filler& filler = routes_[number]->filler;
+  const std::uint64_t length = claim_length(*head, split.shares[*best].chunk, filler.ring().max_chunk());
+  const auto slot = filler.ring().take_slot(length);
+  if (!slot) return false;
+  if (channel_.claim(*head, length)) {
+    filler.fill({head->message, head->offset, length, *slot});
+    publish_pace(number);
+  } else {
+    filler.ring().free_slot(*slot);
+  }
+  return true;
+}
+
+bool Sender::idle() const {
+  return std::ranges::all_of(routes_, [](const auto& route) { return !route || route->filler.idle(); });
+}
+
+}  // namespace plait

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "paths/gpu/driver.hpp"
+#include "plait/plait.h"
+#include "runtime/waiting.hpp"
+
+namespace plait {
+
+struct Transfer;
+
+// Where a queue's transfers go when they end. The engine's lock guards it, but for `any`.
+struct Outbox {
+  std::vector<Transfer*> ended;
+  std::atomic<bool> any = false;
+  bool armed = false;
+  Doorbell doorbell;
+
+  void add(Transfer& transfer) {
+    ended.push_back(&transfer);
+    any = true;
+    if (std::exchange(armed, false)) doorbell.ring();
+  }
+};
+
+// One get or put. Its queue owns it.
+struct Transfer {
+  bool is_put = false;
+  gpu::Address local = 0;
+  std::uint64_t length = 0;
+  std::uint64_t region = 0;
+  gpu::Address remote = 0;
+  gpu::Address mapped = 0;  // where the remote bytes are in this process; 0 if only staged routes reach them
+  Outbox* outbox = nullptr;
+
+  int open_parts = 0;
+  int failures_in_a_row = 0;
+  plait_status status = PLAIT_OK;
+  std::string error{};
+
+  // The first error is the one reported.
+  void fail(plait_status code, const std::string& reason) {
+    if (status != PLAIT_OK) return;
+    status = code;
+    error = reason;
+  }
+};
+
+inline constexpr const char* kPeerLost = "the peer has ended, or one of the two GPU contexts has";
+
+}  // namespace plait
