@@ -12,15 +12,23 @@ add_library(plait_bench_logic STATIC
 target_link_libraries(plait_bench_logic PUBLIC fmt::fmt)
 set_source_files_properties(bandwidth/payload.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
-add_library(plait_bench_ranks STATIC common/gpu.cpp common/ranks.cpp)
+add_library(plait_bench_gpu STATIC common/gpu.cpp)
 # Linked by flags, because CMake would put the folder of a library file in the RPATH, ahead of the real driver.
-target_link_libraries(plait_bench_ranks PUBLIC plait_bench_logic plait_cuda_headers MPI::MPI_CXX -L${stub_folder} -lcuda)
+target_link_libraries(plait_bench_gpu PUBLIC plait_bench_logic plait_cuda_headers -L${stub_folder} -lcuda)
+# With a RUNPATH, LD_LIBRARY_PATH can put another UCX or MPI under the programs.
+target_link_options(plait_bench_gpu INTERFACE LINKER:--enable-new-dtags)
+
+add_library(plait_bench_ranks STATIC common/ranks.cpp)
+target_link_libraries(plait_bench_ranks PUBLIC plait_bench_gpu MPI::MPI_CXX)
 
 add_executable(plait-bandwidth bandwidth/exchange.cpp bandwidth/main.cpp bandwidth/options.cpp)
 target_link_libraries(plait-bandwidth PRIVATE plait_bench_ranks CLI11::CLI11)
 
 add_executable(plait-jacobi jacobi/main.cpp jacobi/options.cpp jacobi/sweeps.cpp)
 target_link_libraries(plait-jacobi PRIVATE plait_bench_ranks CLI11::CLI11)
+
+add_executable(plait-overhead overhead/main.cpp)
+target_link_libraries(plait-overhead PRIVATE plait_bench_ranks)
 
 add_executable(plait-bench
   ../tests/support/command.cpp
@@ -30,6 +38,7 @@ add_executable(plait-bench
   compare/jacobi.cpp
   compare/job.cpp
   compare/main.cpp
+  compare/overhead.cpp
   compare/rates.cpp
 )
 target_compile_definitions(plait-bench PRIVATE PLAIT_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
@@ -39,5 +48,6 @@ target_link_libraries(plait-bench PRIVATE
 # Optimising the command-line parser would take longer than all the rest.
 set_source_files_properties(bandwidth/options.cpp compare/main.cpp jacobi/options.cpp PROPERTIES COMPILE_OPTIONS -O0)
 # They stand for a user's programs, and run with the virtual node preloaded.
-set_target_properties(plait_bench_logic plait_bench_ranks plait-bandwidth plait-jacobi PROPERTIES PLAIT_UNSANITIZED ON)
-add_dependencies(programs plait-bandwidth plait-jacobi plait-bench)
+set_target_properties(plait_bench_logic plait_bench_gpu plait_bench_ranks plait-bandwidth plait-jacobi plait-overhead
+  PROPERTIES PLAIT_UNSANITIZED ON)
+add_dependencies(programs plait-bandwidth plait-jacobi plait-overhead plait-bench)

@@ -22,8 +22,8 @@ find_path(PLAIT_CUDA_INCLUDE_DIR NAMES nvml.h REQUIRED HINTS ENV CUDA_HOME
 add_library(plait_cuda_headers INTERFACE)
 target_include_directories(plait_cuda_headers SYSTEM INTERFACE ${PLAIT_CUDA_INCLUDE_DIR})
 
-find_package(ucx 1.22 CONFIG QUIET)
-add_feature_info("UCX plugin" ucx_FOUND "needs UCX 1.22")
+find_package(ucx 1.18 CONFIG QUIET)
+add_feature_info("UCX plugin" ucx_FOUND "needs the headers of UCX 1.18 or later")
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI COMPONENTS CXX)

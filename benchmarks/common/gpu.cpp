@@ -4,8 +4,6 @@
 
 #include <stdexcept>
 
-#include "benchmarks/common/ranks.hpp"
-
 namespace plait::bench {
 
 void check(CUresult result, const char* call) {
@@ -15,22 +13,25 @@ void check(CUresult result, const char* call) {
   throw std::runtime_error(fmt::format("{} failed: {}", call, name != nullptr ? name : "unknown error"));
 }
 
-RankGpu::RankGpu(const std::vector<int>& choices) {
-  const int place = rank_on_node();
+int visible_gpus() {
   check(cuInit(0), "cuInit");
   int visible = 0;
   check(cuDeviceGetCount(&visible), "cuDeviceGetCount");
   if (visible == 0) throw std::runtime_error("no GPU is visible");
-  const int gpu = choices.empty() ? place % visible : choices[place % choices.size()];
-  if (gpu >= visible) throw std::runtime_error(fmt::format("no GPU {}; choose 0 to {}", gpu, visible - 1));
+  return visible;
+}
 
+CurrentGpu::CurrentGpu(int index) {
+  const int visible = visible_gpus();
+  if (index >= visible)
+    throw std::runtime_error(fmt::format("no GPU {}; choose 0 to {}", index, visible - 1));
   CUcontext context = nullptr;
-  check(cuDeviceGet(&device_, gpu), "cuDeviceGet");
+  check(cuDeviceGet(&device_, index), "cuDeviceGet");
   check(cuDevicePrimaryCtxRetain(&context, device_), "cuDevicePrimaryCtxRetain");
   check(cuCtxSetCurrent(context), "cuCtxSetCurrent");
 }
 
-RankGpu::~RankGpu() { cuDevicePrimaryCtxRelease(device_); }
+CurrentGpu::~CurrentGpu() { cuDevicePrimaryCtxRelease(device_); }
 
 DeviceBuffer::DeviceBuffer(std::size_t size) : size_(size) {
   CUdeviceptr memory = 0;

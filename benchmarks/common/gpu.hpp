@@ -4,21 +4,22 @@
 
 #include <cstddef>
 #include <memory>
-#include <vector>
 
 namespace plait::bench {
 
 // Throws unless the driver call succeeded.
 void check(CUresult result, const char* call);
 
-// Makes a GPU's primary context current for as long as it lives. Collective.
-class RankGpu {
+// Throws if there is none.
+int visible_gpus();
+
+// Makes a GPU's primary context current in this thread, and holds it for as long as it lives.
+class CurrentGpu {
  public:
-  // The node's n-th rank takes `choices[n]`, or with no choices the n-th visible GPU; both wrap around.
-  explicit RankGpu(const std::vector<int>& choices);
-  ~RankGpu();
-  RankGpu(const RankGpu&) = delete;
-  RankGpu& operator=(const RankGpu&) = delete;
+  explicit CurrentGpu(int index);
+  ~CurrentGpu();
+  CurrentGpu(const CurrentGpu&) = delete;
+  CurrentGpu& operator=(const CurrentGpu&) = delete;
 
  private:
   CUdevice device_ = 0;

@@ -43,6 +43,10 @@ void line_up() {
   MPI_Barrier(MPI_COMM_WORLD);
 }
 
+RankGpu::RankGpu(const std::vector<int>& choices)
+    : CurrentGpu(choices.empty() ? rank_on_node() % visible_gpus()
+                                 : choices[rank_on_node() % choices.size()]) {}
+
 void sleep_for(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
 
 int run_ranks(const char* program, const std::function<void()>& body) {

@@ -4,6 +4,9 @@
 
 #include <functional>
 #include <stdexcept>
+#include <vector>
+
+#include "benchmarks/common/gpu.hpp"
 
 namespace plait::bench {
 
@@ -16,6 +19,12 @@ double largest_of_all(double value);
 double sum_of_all(double value);
 // Lets the ranks go as nearly together as MPI can.
 void line_up();
+
+// The node's n-th rank takes `choices[n]`, or with no choices the n-th visible GPU; both wrap around.
+// Collective.
+struct RankGpu : CurrentGpu {
+  explicit RankGpu(const std::vector<int>& choices);
+};
 
 // The virtual node counts a sleep as time spent.
 void sleep_for(double seconds);

@@ -16,6 +16,7 @@ void append(Words& words, const Words& more) { words.insert(words.end(), more.be
 Words plait_arguments(const Job& job, Transport transport) {
   Words words{"run"};
   if (!job.node.empty()) append(words, {"--virtual", job.node});
+  if (!job.node.empty() && job.wall_clock) append(words, {"--slowdown", "1"});
   if (transport == Transport::stock) append(words, {"--stock"});
   append(words, {"--", "mpirun", "--oversubscribe"});
   for (int group = 0; group < (job.masked ? job.ranks : 1); ++group) {
@@ -31,6 +32,7 @@ Words plait_arguments(const Job& job, Transport transport) {
 Result read_result(const nlohmann::json& line) {
   const nlohmann::json& seconds = line.at("seconds");
   return {
+      .name = line.value("name", ""),
       .size = line.value<std::uint64_t>("size", 0),
       .bytes = line.value("bytes", 0.0),
       .seconds = seconds.is_array() ? seconds.get<std::vector<double>>() : std::vector{seconds.get<double>()},

@@ -16,12 +16,14 @@ struct Job {
   bool masked = false;  // each rank sees only its own GPU, as under Slurm
   std::string program;
   Words arguments;
+  bool wall_clock = false;  // on a virtual node, in place of logical time
 };
 
 enum class Transport { stock, plait };
 
 // A line of a program's JSON. Each program fills in its own part.
 struct Result {
+  std::string name;
   std::uint64_t size = 0;
   double bytes = 0;
   std::vector<double> seconds;

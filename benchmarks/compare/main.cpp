@@ -13,6 +13,7 @@ int show(const std::string& name, const Choices& choices) {
   const auto table = std::ranges::find(rate_tables(), name, &RateTable::name);
   if (table != rate_tables().end()) return show_rates(*table, choices);
   if (name == "calibration") return show_calibration();
+  if (name == "overhead") return show_overhead(choices);
   (name == "jacobi" ? show_jacobi : show_demo)(choices);
   return 0;
 }
@@ -22,6 +23,7 @@ int run(int argc, char** argv) {
   for (const RateTable& table : rate_tables()) known.emplace_back(table.name, table.description);
   known.insert(known.end(), {{"jacobi", "a solver's time to solution, for halos of 8 to 256 MiB"},
                              {"calibration", "stock UCX on a virtual node, beside its rates on hardware"},
+                             {"overhead", "idle CPU, MPI_Init, small messages and many queued gets"},
                              {"demo", "one large message, on real GPUs if there are two"}});
   Words names;
   std::string footer = "Tables:\n";

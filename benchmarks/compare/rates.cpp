@@ -71,7 +71,7 @@ class Printer {
     const std::size_t hidden = traffic.preceded_by ? 1 : 0;
     std::vector<Samples> samples(sizes.size());
     std::string shares;
-    for (int repeat = 0; repeat < choices_.repeat; ++repeat) {
+    for (int repeat = 0; repeat < choices_.repeat.value_or(1); ++repeat) {
       const Report stock = launch(job, Transport::stock);
       const Report plait = launch(job, Transport::plait);
       for (std::size_t i = 0; i < sizes.size(); ++i) {

@@ -14,7 +14,7 @@ struct Choices {
   std::string only;  // a part of the names of the cases to run
   std::optional<int> iterations;
   int ranks = 4;
-  int repeat = 1;
+  std::optional<int> repeat;
 
   // The empty name is this machine.
   Words nodes_or(const Words& usual) const { return hardware ? Words{""} : nodes.empty() ? usual : nodes; }
@@ -27,6 +27,7 @@ inline std::string node_label(const std::string& node) {
 // Each prints as it goes. Those with targets return how many they missed.
 int show_rates(const RateTable& table, const Choices& choices);
 int show_calibration();
+int show_overhead(const Choices& choices);
 void show_jacobi(const Choices& choices);
 void show_demo(const Choices& choices);
 

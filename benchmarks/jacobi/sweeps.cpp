@@ -4,6 +4,7 @@
 #include <array>
 #include <numeric>
 #include <stdexcept>
+#include <vector>
 
 namespace plait::bench {
 namespace {

@@ -84,7 +84,26 @@ std::string library_folder(const char* part) {
   return folder;
 }
 
+void preload(const std::string& library) {
+  List("LD_PRELOAD", ':').put_last(library);
+  // AddressSanitizer otherwise refuses to start behind a preloaded library.
+  List("ASAN_OPTIONS", ':').put_first("verify_asan_link_order=0");
+}
+
+// UCX reads UCX_PLUGIN_PATH only from 1.22 on, and which UCX the command will load cannot be known here.
+void reach_older_ucx(bool stock) {
+  const std::string folder = library_folder("ucx");
+  const std::string name = "libplait_ucx_preload.so";
+  const bool by_name = folder.find(' ') != std::string::npos;  // LD_PRELOAD cannot hold a space
+  const std::string library = by_name ? name : folder + "/" + name;
+  if (stock) return List("LD_PRELOAD", ':').remove(library);
+  if (!std::filesystem::exists(folder + "/" + name)) return;  // built without UCX
+  if (by_name) List("LD_LIBRARY_PATH", ':').put_last(folder);
+  preload(library);
+}
+
 void select_transport(bool stock) {
+  reach_older_ucx(stock);
   List plugins("UCX_PLUGIN_PATH", ':');
   List transports("UCX_TLS", ',');
   const Words& named = transports.items();
@@ -115,10 +134,8 @@ bool select_virtual_node(const RunRequest& request) {
       throw std::runtime_error(
           fmt::format("the virtual node is not installed: {:?} has no {}", folder, library));
     }
-    List("LD_PRELOAD", ':').put_last(library);
+    preload(library);
   }
-  // AddressSanitizer otherwise refuses to start behind a preloaded library.
-  List("ASAN_OPTIONS", ':').put_first("verify_asan_link_order=0");
   // An idle rank must pass the node's time on, and there may be more ranks than cores.
   set_unless_set("OMPI_MCA_mpi_yield_when_idle", "1");
   set_unless_set("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe");

@@ -1,0 +1,6 @@
+plait_test(benchmarks
+  SOURCES
+    logic_test.cpp
+    programs_test.cpp
+  LIBRARIES plait_bench_logic
+)

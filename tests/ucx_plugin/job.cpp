@@ -1,0 +1,48 @@
+#include "tests/ucx_plugin/job.hpp"
+
+#include <gtest/gtest.h>
+
+#include <nlohmann/json.hpp>
+
+#include "tests/support/scratch_folder.hpp"
+
+namespace plait::test {
+
+Words operator+(Words first, const Words& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+JobOutcome run_counting(const Words& options, const Words& command, const Words& variables) {
+  const ScratchFolder statistics;
+  // UCX would otherwise listen on every network interface.
+  JobOutcome outcome{
+      run_plait(Words{"run"} + options + Words{"--"} + command,
+                variables + Words{"UCX_NET_DEVICES=lo", "PLAIT_STATS=" + statistics.path().string()})};
+  for (const auto& file : std::filesystem::directory_iterator(statistics.path())) {
+    const auto bytes = nlohmann::json::parse(read_file(file.path())).at("bytes");
+    outcome.bytes.direct += bytes.at("direct").get<std::uint64_t>();
+    outcome.bytes.relay += bytes.at("relay").get<std::uint64_t>();
+    outcome.bytes.host += bytes.at("host").get<std::uint64_t>();
+  }
+  return outcome;
+}
+
+JobOutcome run_well(const Words& options, const Words& command, const Words& variables) {
+  JobOutcome outcome = run_counting(options, command, variables);
+  EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+  return outcome;
+}
+
+Words mpirun(const Words& ranks, const std::string& launcher) {
+  return Words{launcher, "--oversubscribe", "--timeout", "120"} + ranks;
+}
+
+Words bandwidth(int ranks, const Words& arguments) {
+  const std::string program = PLAIT_BIN_DIR "/plait-bandwidth";
+  return Words{"-n",           std::to_string(ranks),     program, "--warmup", "0",
+               "--iterations", std::to_string(kExchanges)} +
+         arguments;
+}
+
+}  // namespace plait::test

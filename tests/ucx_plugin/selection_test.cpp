@@ -1,0 +1,110 @@
+// When UCX takes the transport, how it is set up, and how it steps aside.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <set>
+#include <sstream>
+
+#include "tests/ucx_plugin/job.hpp"
+
+namespace plait::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+const Words kMessage = bandwidth(2, {"--sizes", "64M"});
+
+TEST(Settings, RoutesCanBeLimited) {
+  const RouteBytes bytes = run_job(kA100, kMessage, {"PLAIT_ROUTES=direct,host"}).bytes;
+  EXPECT_GT(bytes.host, 0);
+  EXPECT_EQ(bytes.relay, 0);
+}
+
+TEST(Settings, TheUcxFormWins) {
+  const JobOutcome job =
+      run_job(kA100, kMessage, {"PLAIT_ROUTES=direct,host", "UCX_PLAIT_ROUTES=direct,relay"});
+  EXPECT_GT(job.bytes.relay, 0);
+  EXPECT_EQ(job.bytes.host, 0);
+  EXPECT_THAT(job.out + job.err, Not(HasSubstr("unused")));
+}
+
+TEST(Settings, ABadOneGetsOneLineAProcessAndTheJobGoesOn) {
+  for (const char* variable : {"PLAIT_ROUTES=scenic", "UCX_PLAIT_ROUTES=scenic"}) {
+    const JobOutcome job = run_job(kA100, kMessage, {variable});
+    EXPECT_EQ(std::ranges::count(job.err, '\n'), 2) << job.err;
+    EXPECT_THAT(job.err, AllOf(HasSubstr("PLAIT_ROUTES"), HasSubstr("scenic"), HasSubstr("relay")));
+    EXPECT_EQ(job.bytes.total(), 0);
+  }
+}
+
+TEST(SteppingAside, WhenOneRankLacksThePlugin) {
+  const Words one = bandwidth(1, {"--pattern", "both-ways", "--sizes", "8M"});
+  const JobOutcome job = run_job(kA100, one + Words{":", "-x", "UCX_TLS=^plait"} + one);
+  EXPECT_EQ(job.bytes.total(), 0);
+  EXPECT_EQ(job.err, "");
+}
+
+TEST(SteppingAside, ARefusedKeyGoesToCudaIpc) {
+  // Inside a node this leaves Plait no route.
+  const JobOutcome job = run_job(kA100, kMessage, {"PLAIT_ROUTES=fabric", "UCX_PROTO_INFO=y"});
+  EXPECT_EQ(job.bytes.total(), 0);
+  EXPECT_THAT(job.out, testing::ContainsRegex("zero-copy read from remote +\\| cuda_ipc/cuda +\\|"));
+}
+
+TEST(SteppingAside, TheOffSwitchIsSilent) {
+  const JobOutcome job = run_job(kA100, kMessage, {"PLAIT_ENABLE=no"});
+  EXPECT_EQ(job.bytes.total(), 0);
+  EXPECT_EQ(job.err, "");
+}
+
+TEST(SteppingAside, StrictFailsInsteadAndSaysWhy) {
+  for (const char* scheme : {"UCX_RNDV_SCHEME=get_zcopy", "UCX_RNDV_SCHEME=put_zcopy"}) {
+    const JobOutcome job =
+        run_counting(kA100, mpirun(kMessage), {"PLAIT_ROUTES=fabric", "PLAIT_STRICT=yes", scheme});
+    EXPECT_NE(job.status, 0);
+    EXPECT_THAT(job.err, AllOf(testing::ContainsRegex("plait: [^\n]*STRICT"), Not(HasSubstr("time limit"))));
+  }
+}
+
+TEST(SteppingAside, StrictLetsAGoodJobRun) {
+  EXPECT_GT(run_job(kA100, kMessage, {"PLAIT_STRICT=yes"}).bytes.relay, 0);
+}
+
+TEST(SteppingAside, WithNoGpuAHostProgramRunsAsBefore) {
+  const Words ranks{"-n", "2", program("host_sum")};
+  const Words no_gpu{"CUDA_VISIBLE_DEVICES="};  // for machines that do have a driver
+  const JobOutcome with = run_job({}, ranks, no_gpu);
+  EXPECT_EQ(with.out, run_job({"--stock"}, ranks, no_gpu).out);
+  EXPECT_EQ(with.out, "3145728\n");
+  EXPECT_EQ(with.err, "");
+}
+
+// The rows of UCX_PROTO_INFO's tables, as "sizes | protocol", without the lanes.
+std::set<std::string> protocol_ranges(const std::string& log) {
+  std::set<std::string> ranges;
+  std::istringstream lines(log);
+  for (std::string line; std::getline(lines, line);) {
+    if (std::ranges::count(line, '|') != 4) continue;
+    line.erase(line.rfind('|', line.rfind('|') - 1)).erase(0, line.find('|'));
+    std::erase(line, ' ');
+    ranges.insert(line);
+  }
+  return ranges;
+}
+
+TEST(Selection, ProtocolsChangeAtTheSizesWhereTheyDoInStockUcx) {
+  for (const char* node : {"v100x4", "a100x4", "h800x8"}) {
+    const Words ranks = bandwidth(2, {"--sizes", "1,1M"});
+    const std::string with = run_job({"--virtual", node}, ranks, {"UCX_PROTO_INFO=y"}).out;
+    const std::string stock = run_job({"--virtual", node, "--stock"}, ranks, {"UCX_PROTO_INFO=y"}).out;
+    EXPECT_THAT(with, HasSubstr("plait/plait"));
+    EXPECT_THAT(protocol_ranges(stock), Not(testing::IsEmpty()));
+    EXPECT_THAT(protocol_ranges(with), testing::ContainerEq(protocol_ranges(stock))) << node;
+  }
+}
+
+}  // namespace
+}  // namespace plait::test

@@ -1,0 +1,8 @@
+name: plait-ucx-1.19
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - ucx=1.19.1
+  - openmpi=5.0.8
+  - cuda-version=12.9

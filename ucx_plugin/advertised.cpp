@@ -1,0 +1,67 @@
+#include "ucx_plugin/advertised.hpp"
+
+#include <cstdint>
+#include <cstring>
+
+namespace plait::ucx {
+namespace {
+
+// Both choices drop a lane that is over four times slower than the best. So Plait equals cuda_ipc in the
+// first, where both must stay, and is far ahead in the second, where they must not share a message.
+constexpr double kLeadOverCudaIpc = 10;
+
+// In bytes a second. UCX assumes it from the generation of the first GPU.
+double cuda_ipc_bandwidth(int gpu_generation) {
+  constexpr double kMiB = 1 << 20;
+  switch (gpu_generation) {
+    case 6:
+      return 80'000 * kMiB;
+    case 7:
+      return 250'000 * kMiB;
+    case 8:
+      return 300'000 * kMiB;
+    case 9:
+      return 400'000 * kMiB;
+    case 10:
+      return 800'000 * kMiB;
+    default:
+      return 6'911 * kMiB;
+  }
+}
+
+template <typename Limits>
+void allow_any_length(Limits& limits) {
+  limits.min_zcopy = 0;  // anything shorter than this would go through the host
+  limits.max_zcopy = SIZE_MAX;
+  limits.opt_zcopy_align = limits.align_mtu = limits.max_iov = 1;
+}
+
+}  // namespace
+
+void advertise_for_wireup(int gpu_generation, uct_iface_attr_t& attributes) {
+  attributes.cap.flags = UCT_IFACE_FLAG_CONNECT_TO_IFACE | UCT_IFACE_FLAG_GET_ZCOPY |
+                         UCT_IFACE_FLAG_PUT_ZCOPY | UCT_IFACE_FLAG_PENDING |
+                         UCT_IFACE_FLAG_ERRHANDLE_PEER_FAILURE;
+  attributes.cap.event_flags =
+      UCT_IFACE_FLAG_EVENT_SEND_COMP | UCT_IFACE_FLAG_EVENT_RECV | UCT_IFACE_FLAG_EVENT_FD;
+  allow_any_length(attributes.cap.get);
+  allow_any_length(attributes.cap.put);
+
+  attributes.bandwidth = {.dedicated = 0, .shared = cuda_ipc_bandwidth(gpu_generation)};
+  attributes.latency = ucs_linear_func_make(1e-6, 0);
+  attributes.overhead = 7e-6;
+}
+
+void advertise_for_protocols(int gpu_generation, const Version& version, abi::PerfAttr& estimate) {
+  estimate.bandwidth = {.dedicated = 0, .shared = kLeadOverCudaIpc * cuda_ipc_bandwidth(gpu_generation)};
+  uct_ppn_bandwidth_t* next = &estimate.path_bandwidth;
+  if (version.has_path_bandwidth) *next++ = estimate.bandwidth;
+
+  // The fixed costs decide where eager messages end, and are cuda_ipc's so that they end where they did.
+  estimate.send_pre_overhead = 4e-6;
+  estimate.send_post_overhead = estimate.recv_overhead = 0;
+  const abi::PerfAttrTail tail{.latency = ucs_linear_func_make(1.8e-6, 0), .max_inflight_eps = SIZE_MAX};
+  std::memcpy(next, &tail, sizeof tail);
+}
+
+}  // namespace plait::ucx

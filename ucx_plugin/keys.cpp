@@ -1,0 +1,108 @@
+#include "ucx_plugin/keys.hpp"
+
+#include <array>
+#include <cstdio>
+#include <new>
+
+#include "ucx_plugin/bridge.hpp"
+#include "ucx_plugin/memory_domain.hpp"
+
+namespace plait::ucx {
+namespace {
+
+struct Registration {
+  void* address;
+  std::size_t length;
+  Owned<plait_region> region;
+  std::string refusal;  // why there is no region
+};
+
+Verdict forbidden() {
+  tell_user(plait_last_error());
+  return Verdict::fail;
+}
+
+Verdict fall_back(plait_runtime* runtime, const char* reason) {
+  // A copy, since the reason is often the last error, which this call may replace.
+  std::array<char, 512> copy{};
+  std::snprintf(copy.data(), copy.size(), "%s", reason);
+  return plait_fall_back(runtime, copy.data()) == PLAIT_ERROR_STRICT ? forbidden() : Verdict::fall_back;
+}
+
+Verdict judge(plait_runtime* runtime, plait_status status) {
+  if (status == PLAIT_OK) return Verdict::carry;
+  return status == PLAIT_ERROR_STRICT ? forbidden() : fall_back(runtime, plait_last_error());
+}
+
+Verdict open_remote(plait_runtime* runtime, const PackedKey& packed, Owned<plait_remote>& remote) {
+  if (packed.verdict == Verdict::fail) return Verdict::fail;
+  if (packed.verdict != Verdict::carry) return fall_back(runtime, "the peer could not share its buffer");
+  plait_remote* opened = nullptr;
+  if (const plait_status status = plait_remote_open(runtime, &packed.key, &opened); status != PLAIT_OK) {
+    return judge(runtime, status);
+  }
+  remote.reset(opened);
+  if (plait_remote_is_detoured(opened) == 0) return Verdict::carry;
+  return fall_back(runtime, "Plait cannot map the peer's kind of memory, and UCX may");
+}
+
+}  // namespace
+
+ucs_status_t register_memory(abi::Md* domain, void* address, std::size_t length, const void*,
+                             uct_mem_h* handle) try {
+  auto registration = std::make_unique<Registration>(address, length);
+  plait_region* region = nullptr;
+  if (plait_register(static_cast<MemoryDomain*>(domain)->runtime.get(), address, length, &region) ==
+      PLAIT_OK) {
+    registration->region.reset(region);
+  } else {
+    registration->refusal = plait_last_error();
+  }
+  *handle = registration.release();
+  return UCS_OK;
+} catch (const std::bad_alloc&) {
+  return UCS_ERR_NO_MEMORY;
+}
+
+ucs_status_t deregister_memory(abi::Md*, const abi::DeregParams* params) {
+  delete static_cast<Registration*>(params->memh);
+  const bool invalidate =
+      (params->field_mask & abi::kDeregHasFlags) != 0 && (params->flags & abi::kDeregInvalidate) != 0;
+  if (invalidate) complete(params->comp, PLAIT_OK);
+  return UCS_OK;
+}
+
+ucs_status_t pack_key(abi::Md* domain, uct_mem_h handle, void* address, std::size_t length, const void*,
+                      void* buffer) {
+  plait_runtime* runtime = static_cast<MemoryDomain*>(domain)->runtime.get();
+  const auto& registration = *static_cast<const Registration*>(handle);
+  if (address == nullptr) {  // uct_md_mkey_pack names no range
+    address = registration.address;
+    length = registration.length;
+  }
+  auto& packed = *new (buffer) PackedKey{};
+  packed.verdict =
+      registration.region
+          ? judge(runtime, plait_pack_key(registration.region.get(), address, length, &packed.key))
+          : fall_back(runtime, registration.refusal.c_str());
+  return UCS_OK;
+}
+
+ucs_status_t unpack_key(abi::Component* component, const void* buffer, uct_rkey_t* key, void** handle) {
+  plait_runtime* runtime = static_cast<Component*>(component)->runtime;
+  if (runtime == nullptr) return UCS_ERR_UNREACHABLE;
+  Owned<plait_remote> remote;
+  const Verdict verdict = open_remote(runtime, *static_cast<const PackedKey*>(buffer), remote);
+  if (verdict == Verdict::fall_back) return UCS_ERR_UNREACHABLE;
+  if (verdict == Verdict::fail) return to_ucs(PLAIT_ERROR_STRICT);
+  *key = reinterpret_cast<uct_rkey_t>(remote.release());
+  *handle = nullptr;
+  return UCS_OK;
+}
+
+ucs_status_t release_key(abi::Component*, uct_rkey_t key, void*) {
+  plait_remote_close(reinterpret_cast<plait_remote*>(key));
+  return UCS_OK;
+}
+
+}  // namespace plait::ucx

@@ -1,0 +1,82 @@
+#include "ucx_plugin/memory_domain.hpp"
+
+#include <new>
+
+#include "ucx_plugin/bridge.hpp"
+#include "ucx_plugin/keys.hpp"
+
+namespace plait::ucx {
+namespace {
+
+std::shared_ptr<plait_runtime> open_runtime(const void* config) {
+  const std::vector<std::string> given = settings_given(config);
+  std::vector<const char*> settings(given.size() + 1);
+  for (std::size_t index = 0; index < given.size(); ++index) settings[index] = given[index].c_str();
+
+  plait_runtime* runtime = nullptr;
+  const plait_status status = plait_open(settings.data(), &runtime);
+  if (status == PLAIT_OK) return {runtime, plait_close};
+  if (status == PLAIT_ERROR_BAD_SETTING) tell_user(plait_last_error());
+  return nullptr;
+}
+
+ucs_status_t query(abi::Md* domain, abi::MdAttr* attributes) {
+  static_cast<MemoryDomain*>(domain)->ucx().uct_md_base_md_query(attributes);
+  attributes->flags =
+      UCT_MD_FLAG_REG | UCT_MD_FLAG_NEED_MEMH | UCT_MD_FLAG_NEED_RKEY | UCT_MD_FLAG_INVALIDATE;
+  attributes->flags |= abi::kMdInvalidateRma | abi::kMdInvalidateAmo | abi::kMdMemtypeCopy;
+  // No access types: with one, UCP would count on this transport to copy between host and GPU.
+  attributes->reg_mem_types = attributes->cache_mem_types = UCS_BIT(UCS_MEMORY_TYPE_CUDA);
+  attributes->rkey_packed_size = sizeof(PackedKey);
+  return UCS_OK;
+}
+
+ucs_status_t open_domain(abi::Component* component, const char*, const void* config, abi::Md** domain) try {
+  static const abi::MdOps operations{
+      .close = [](abi::Md* closed) { delete static_cast<MemoryDomain*>(closed); },
+      .query = query,
+      .mem_alloc = unsupported(),
+      .mem_free = unsupported(),
+      .mem_advise = unsupported(),
+      .mem_reg = register_memory,
+      .mem_dereg = deregister_memory,
+      .mem_query = unsupported(),
+      .mkey_pack = pack_key,
+      .mem_attach = unsupported(),
+      .detect_memory_type = unsupported(),
+      .mem_elem_pack = unsupported()};
+  // An MPI library opens and closes domains several times as it starts. The runtime is tried once, and stays.
+  static const std::shared_ptr<plait_runtime> runtime = open_runtime(config);
+  static_cast<Component*>(component)->runtime = runtime.get();
+  *domain = new MemoryDomain{{&operations, component}, runtime};
+  return UCS_OK;
+} catch (const std::bad_alloc&) {
+  return UCS_ERR_NO_MEMORY;
+}
+
+abi::AnyFunction key_unpacker(const Version& version) {
+  const auto with_parameters = [](abi::Component* component, const void* packed, const void*, uct_rkey_t* key,
+                                  void** handle) { return unpack_key(component, packed, key, handle); };
+  return version.unpacks_with_parameters ? reinterpret_cast<abi::AnyFunction>(+with_parameters)
+                                         : reinterpret_cast<abi::AnyFunction>(unpack_key);
+}
+
+}  // namespace
+
+Component::Component(const Library& library)
+    : abi::Component{.name = "plait",
+                     .query_md_resources = library.uct_md_query_single_md_resource,
+                     .md_open = open_domain,
+                     .cm_open = unsupported(),
+                     .rkey_unpack = key_unpacker(*library.version),
+                     .rkey_ptr = unsupported(),
+                     .rkey_release = release_key,
+                     .rkey_compare = library.uct_base_rkey_compare,
+                     .cm_config = {.name = "", .prefix = ""},
+                     .md_vfs_init = [](abi::Md*) {}},
+      ucx(library) {
+  md_config = settings.entry();
+  ucs_list_head_init(&tl_list);
+}
+
+}  // namespace plait::ucx
