@@ -21,6 +21,7 @@ dependencies:
   - cuda-driver-dev
   - cuda-cudart-dev
   - cuda-nvml-dev
+  - cuda-nvtx-dev
   - cuda-crt-dev_linux-64
   # Libraries
   - libhwloc=2
