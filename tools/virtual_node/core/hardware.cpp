@@ -37,7 +37,7 @@ constexpr std::array<Model, 9> kModels{{{"P100", 6, 0, 1, 16, 260},
 constexpr int kFirstBus = 0x10;
 constexpr int kBusStride = 4;
 
-const Model& model_named(std::string name) {
+Model model_named(std::string name) {
   for (char& letter : name) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
   for (const Model& model : kModels) {
     if (name.find(model.word) != std::string::npos) return model;
@@ -80,7 +80,7 @@ int number_in(std::string_view text, int base) {
 Hardware::Hardware(Node node, const std::string& id) : node_(std::move(node)) {
   for (int index = 0; index < gpu_count(); ++index) {
     const std::string& name = node_.gpus[index].model;
-    const Model& model = model_named(name);
+    const Model model = model_named(name);
     const auto uuid = make_uuid(id + "/" + node_.name, index);
     gpus_.push_back({marked_virtual(name), uuid, to_text(uuid), kFirstBus + kBusStride * index, model.major,
                      model.minor, model.nvlink_version, model.memory_gib << 30, model.local_copy_gbps});
