@@ -1,0 +1,67 @@
+include(CheckCXXSymbolExists)
+
+# A family of MPIs shares an ABI. PLAIT_MPI_FAMILIES lists those in reach, each with a target plait_<family>.
+block(PROPAGATE PLAIT_IS_OPEN_MPI)
+  set(CMAKE_REQUIRED_LIBRARIES MPI::MPI_CXX)
+  set(CMAKE_REQUIRED_QUIET ON)
+  check_cxx_symbol_exists(OPEN_MPI mpi.h PLAIT_IS_OPEN_MPI)
+endblock()
+if(PLAIT_IS_OPEN_MPI)
+  set(families openmpi)
+else()
+  set(families mpich)
+endif()
+add_library(plait_${families} INTERFACE)
+target_link_libraries(plait_${families} INTERFACE MPI::MPI_CXX)
+
+set(PLAIT_MPICH_PREFIX "$ENV{EXTRA_ENVIRONMENTS}/mpich" CACHE PATH "An MPICH to build the hook for, beside Open MPI")
+file(GLOB mpich_library CONFIGURE_DEPENDS ${PLAIT_MPICH_PREFIX}/lib/libmpi.so)
+if(PLAIT_IS_OPEN_MPI AND mpich_library)
+  list(APPEND families mpich)
+  add_library(plait_mpich INTERFACE)
+  # Not as system headers, which would come after Open MPI's where those lie beside other libraries'.
+  target_compile_options(plait_mpich INTERFACE -I${PLAIT_MPICH_PREFIX}/include -DMPICH_SKIP_MPICXX)
+  target_link_libraries(plait_mpich INTERFACE ${mpich_library})
+endif()
+set(PLAIT_MPI_FAMILIES ${families} PARENT_SCOPE)
+
+add_library(plait_mpi_node OBJECT
+  node/caretaker.cpp
+  node/notices.cpp
+  node/offers.cpp
+  node/pull.cpp
+  node/segment.cpp
+)
+target_link_libraries(plait_mpi_node PUBLIC plait Threads::Threads)
+set_target_properties(plait_mpi_node PROPERTIES PLAIT_UNSANITIZED ON)
+
+foreach(family ${families})
+  add_library(plait_mpi_${family} SHARED
+    calls/collectives.cpp
+    calls/interpose.cpp
+    calls/neighbours.cpp
+    calls/objects.cpp
+    calls/point_to_point.cpp
+    calls/probes.cpp
+    calls/requests.cpp
+    calls/waits.cpp
+    collectives/exchange.cpp
+    communicators.cpp
+    completion.cpp
+    datatypes.cpp
+    errors.cpp
+    hook.cpp
+    receive.cpp
+    send.cpp
+    settings.cpp
+    staging.cpp
+    startup.cpp
+  )
+  target_link_libraries(plait_mpi_${family} PRIVATE plait_mpi_node plait_${family} ${CMAKE_DL_LIBS})
+  target_link_options(plait_mpi_${family} PRIVATE
+    LINKER:-z,defs LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  # It is preloaded into launchers and shells, which have no sanitizer.
+  set_target_properties(plait_mpi_${family} PROPERTIES OUTPUT_NAME plait_mpi PLAIT_UNSANITIZED ON
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/plait/${family})
+  add_dependencies(programs plait_mpi_${family})
+endforeach()

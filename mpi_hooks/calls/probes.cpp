@@ -1,0 +1,100 @@
+#include <sched.h>
+
+#include "mpi_hooks/calls/interpose.hpp"
+#include "mpi_hooks/completion.hpp"
+
+namespace plait::mpi {
+namespace {
+
+// `message` is null unless the probe is a matched one.
+int look(Hook& hook, int source, int tag, MPI_Comm handle, int& found, MPI_Message* message, MPI_Status& status) {
+  check(message == nullptr ? REAL(Iprobe)(source, tag, handle, &found, &status)
+                           : REAL(Improbe)(source, tag, handle, &found, message, &status));
+  if (found == 0 || source == MPI_PROC_NULL) return MPI_SUCCESS;
+  const std::shared_ptr<Communicator>& comm = hook.comms[handle];
+  const Envelope envelope{comm->id, comm->peer_at(status.MPI_SOURCE), status.MPI_TAG};
+  if (envelope.peer == kNoPeer || !is_empty_message(status)) return MPI_SUCCESS;
+
+  // Every receive that could match this message has matched an earlier one, so the wait is short. The lock
+  // stays held, or another thread's receive could take the message meanwhile.
+  Notices& notices = hook.node->notices;
+  while (notices.has_offer(envelope) && !hook.posted.settle(envelope)) sched_yield();
+  if (const Offer* offer = notices.peek(envelope)) set_length(status, offer->length);
+  if (message != nullptr) {
+    if (Offer* offer = notices.take(envelope)) hook.probed[*message] = {hook.comms[handle], envelope.peer, offer};
+  }
+  return MPI_SUCCESS;
+}
+
+Outcome try_probe(Hook& hook, int source, int tag, MPI_Comm comm, int* found, MPI_Message* message, MPI_Status* status) {
+  if (comm == MPI_COMM_NULL || found == nullptr) return kPassOn;
+  hook.progress();
+  return look(hook, source, tag, comm, *found, message, *StatusSlot(status));
+}
+
+Outcome probe(Hook& hook, int source, int tag, MPI_Comm comm, MPI_Message* message, MPI_Status* status) {
+  if (comm == MPI_COMM_NULL || (hook.is_quiet() && !hook.comms[comm]->may_hear_peer(source))) return kPassOn;
+  StatusSlot slot(status);
+  hook.poll_until([&] {
+    int found = 0;
+    look(hook, source, tag, comm, found, message, *slot);
+    return found != 0;
+  });
+  return MPI_SUCCESS;
+}
+
+// Null if MPI can be left to receive the message.
+Owned<Receive> start_probed(Hook& hook, void* buffer, MPI_Count count, MPI_Datatype type, MPI_Message* message) {
+  if (message == nullptr || *message == MPI_MESSAGE_NO_PROC || count < 0 || type == MPI_DATATYPE_NULL) return nullptr;
+  const Message wanted{buffer, count, type, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_NULL};
+  const auto entry = hook.probed.extract(*message);
+  if (entry.empty() && !hook.needs_mirror(wanted)) return nullptr;
+  const Probed probed = entry.empty() ? Probed{} : entry.mapped();
+  auto operation = make_owned<Receive>(hook, hook.buffer_of(wanted), wanted.rank, wanted.tag, probed.comm);
+  operation->start_probed(message, probed);
+  return operation;
+}
+
+Outcome receive_probed(Hook& hook, void* buffer, MPI_Count count, MPI_Datatype type, MPI_Message* message,
+                       MPI_Status* status) {
+  const Owned<Receive> operation = start_probed(hook, buffer, count, type, message);
+  return operation == nullptr ? kPassOn : wait(*operation, *StatusSlot(status));
+}
+
+Outcome start_receiving_probed(Hook& hook, void* buffer, MPI_Count count, MPI_Datatype type, MPI_Message* message,
+                               MPI_Request* request) {
+  Owned<Receive> operation = request == nullptr ? nullptr : start_probed(hook, buffer, count, type, message);
+  if (operation == nullptr) return kPassOn;
+  *request = operation->request;
+  hook.requests.emplace(*request, std::move(operation));
+  return MPI_SUCCESS;
+}
+
+}  // namespace
+
+// clang-format off
+PLAIT_HOOK(Probe, comm, (int source, int tag, MPI_Comm comm, MPI_Status* status), (source, tag, comm, status),
+           probe(hook, source, tag, comm, nullptr, status))
+PLAIT_HOOK(Iprobe, comm, (int source, int tag, MPI_Comm comm, int* found, MPI_Status* status),
+           (source, tag, comm, found, status), try_probe(hook, source, tag, comm, found, nullptr, status))
+PLAIT_HOOK(Mprobe, comm, (int source, int tag, MPI_Comm comm, MPI_Message* message, MPI_Status* status),
+           (source, tag, comm, message, status),
+           message == nullptr ? kPassOn : probe(hook, source, tag, comm, message, status))
+PLAIT_HOOK(Improbe, comm,
+           (int source, int tag, MPI_Comm comm, int* found, MPI_Message* message, MPI_Status* status),
+           (source, tag, comm, found, message, status),
+           message == nullptr ? kPassOn : try_probe(hook, source, tag, comm, found, message, status))
+
+#define MATCHED_RECEIVES(c, Width, Displacement)                                                              \
+  PLAIT_HOOK(Mrecv##c, MPI_COMM_NULL,                                                                         \
+             (void* buffer, Width count, MPI_Datatype type, MPI_Message* message, MPI_Status* status),        \
+             (buffer, count, type, message, status),                                                          \
+             receive_probed(hook, buffer, count, type, message, status))                                      \
+  PLAIT_HOOK(Imrecv##c, MPI_COMM_NULL,                                                                        \
+             (void* buffer, Width count, MPI_Datatype type, MPI_Message* message, MPI_Request* request),      \
+             (buffer, count, type, message, request),                                                         \
+             start_receiving_probed(hook, buffer, count, type, message, request))
+PLAIT_FOR_EACH_WIDTH(MATCHED_RECEIVES)
+// clang-format on
+
+}  // namespace plait::mpi

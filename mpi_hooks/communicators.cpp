@@ -1,0 +1,153 @@
+#include "mpi_hooks/communicators.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <random>
+#include <string_view>
+
+#include "mpi_hooks/errors.hpp"
+
+namespace plait::mpi {
+namespace {
+
+class Group {
+ public:
+  Group(int (*get)(MPI_Comm, MPI_Group*), MPI_Comm comm) { check(get(comm, &handle_)); }
+  ~Group() { PMPI_Group_free(&handle_); }
+  Group(const Group&) = delete;
+  Group& operator=(const Group&) = delete;
+
+  MPI_Group get() const { return handle_; }
+
+ private:
+  MPI_Group handle_ = MPI_GROUP_NULL;
+};
+
+std::vector<int> translate(MPI_Group from, const std::vector<int>& ranks, MPI_Group to) {
+  std::vector<int> translated(ranks.size());
+  if (!ranks.empty()) {
+    check(PMPI_Group_translate_ranks(from, static_cast<int>(ranks.size()), ranks.data(), to, translated.data()));
+  }
+  return translated;
+}
+
+std::vector<int> translate_all(MPI_Group from, MPI_Group to) {
+  int size = 0;
+  check(PMPI_Group_size(from, &size));
+  std::vector<int> ranks(size);
+  std::iota(ranks.begin(), ranks.end(), 0);
+  return translate(from, ranks, to);
+}
+
+bool is_inter(MPI_Comm comm) {
+  int inter = 0;
+  check(PMPI_Comm_test_inter(comm, &inter));
+  return inter != 0;
+}
+
+bool is_within_world(const Group& group) {
+  const Group world(PMPI_Comm_group, MPI_COMM_WORLD);
+  return std::ranges::count(translate_all(group.get(), world.get()), MPI_UNDEFINED) == 0;
+}
+
+// The finaliser of SplitMix64.
+std::uint64_t scramble(std::uint64_t value) {
+  value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9;
+  value = (value ^ (value >> 27)) * 0x94d049bb133111eb;
+  return value ^ (value >> 31);
+}
+
+bool asserts(MPI_Info hints, const char* key) {
+  std::array<char, 8> value{};
+  int found = 0;
+  check(PMPI_Info_get(hints, key, value.size() - 1, value.data(), &found));
+  const std::string_view text = value.data();
+  return found != 0 && text != "false" && text != "0";
+}
+
+}  // namespace
+
+Communicator::~Communicator() {
+  if (owned) REAL(Comm_free)(&handle);
+}
+
+int Communicator::peer_at(int other_rank) const {
+  const auto found = std::ranges::lower_bound(peers, other_rank, {}, &Member::rank);
+  return found != peers.end() && found->rank == other_rank ? found->peer : kNoPeer;
+}
+
+bool Communicator::allows_markers() {
+  if (!markers_allowed.has_value()) {
+    MPI_Info hints = MPI_INFO_NULL;
+    check(PMPI_Comm_get_info(handle, &hints));
+    markers_allowed = !asserts(hints, "mpi_assert_allow_overtaking") && !asserts(hints, "mpi_assert_exact_length");
+    PMPI_Info_free(&hints);
+  }
+  return *markers_allowed;
+}
+
+const std::shared_ptr<Communicator>& Communicators::look_up(MPI_Comm comm) {
+  if (!known_.contains(comm)) add(comm, 0);
+  last_ = &known_.at(comm);
+  return *last_;
+}
+
+std::uint64_t Communicators::next_child_id(MPI_Comm parent) {
+  Communicator& known = *(*this)[parent];
+  // Siblings from one split share an id, but no two processes share both.
+  return known.id == 0 ? 0 : scramble(scramble(known.id) + ++known.children) | 1;
+}
+
+void Communicators::add_like(MPI_Comm comm, std::uint64_t id, MPI_Comm original) {
+  auto added = std::make_shared<Communicator>();
+  added->handle = comm;
+  added->id = id;
+  added->inter = is_inter(original);
+  const Group others(added->inter ? PMPI_Comm_remote_group : PMPI_Comm_group, original);
+  check(PMPI_Comm_rank(original, &added->rank));
+  check(PMPI_Group_size(others.get(), &added->size));
+  if (id != 0) {
+    for (int peer = 0; const int rank : translate_all(board_, others.get())) {
+      if (rank != MPI_UNDEFINED && (added->inter || rank != added->rank)) added->peers.push_back({rank, peer});
+      ++peer;
+    }
+    std::ranges::sort(added->peers, {}, &Communicator::Member::rank);
+  }
+  known_.insert_or_assign(comm, std::move(added));
+}
+
+bool Communicators::forget(MPI_Comm comm) {
+  if (comm == MPI_COMM_WORLD || comm == MPI_COMM_SELF) return false;  // an error, for MPI to report
+  const auto found = known_.find(comm);
+  const bool in_use = found != known_.end() && found->second.use_count() > 1;
+  if (in_use) found->second->owned = true;
+  drop(comm);
+  return in_use;
+}
+
+void Communicators::drop(MPI_Comm comm) {
+  last_ = nullptr;
+  known_.erase(comm);
+}
+
+std::uint64_t agree_on_id(MPI_Comm comm) {
+  const bool inter = is_inter(comm);
+  if (!is_within_world(Group(PMPI_Comm_group, comm))) return 0;
+  if (inter && !is_within_world(Group(PMPI_Comm_remote_group, comm))) return 0;
+
+  std::random_device source;
+  const std::uint64_t mine = std::uniform_int_distribution<std::uint64_t>()(source);
+  std::uint64_t theirs = 0;
+  std::uint64_t ours = 0;
+  check(PMPI_Allreduce(&mine, &theirs, 1, MPI_UINT64_T, MPI_BXOR, comm));
+  // Each group of an intercommunicator gets the other's result, and hands it back.
+  if (inter) check(PMPI_Allreduce(&theirs, &ours, 1, MPI_UINT64_T, MPI_BOR, comm));
+  return (theirs ^ ours) | 1;
+}
+
+std::vector<int> world_ranks(MPI_Comm comm, const std::vector<int>& ranks) {
+  return translate(Group(PMPI_Comm_group, comm).get(), ranks, Group(PMPI_Comm_group, MPI_COMM_WORLD).get());
+}
+
+}  // namespace plait::mpi

@@ -1,0 +1,132 @@
+#include "mpi_hooks/completion.hpp"
+
+namespace plait::mpi {
+namespace {
+
+int land(Operation& operation, MPI_Status& status) {
+  operation.hook.poll_until([&] { return !operation.is_landing(); });
+  return operation.conclude(status);
+}
+
+int raise_for(const Operation& operation, int error) {
+  return raise(operation.comm != nullptr ? operation.comm->handle : MPI_COMM_NULL, error);
+}
+
+}  // namespace
+
+bool is_in_statuses(int error) {
+  int error_class = MPI_SUCCESS;
+  if (error != MPI_SUCCESS) PMPI_Error_class(error, &error_class);
+  return error_class == MPI_ERR_IN_STATUS;
+}
+
+int finish(Operation& operation, MPI_Status& status, int error) {
+  operation.arrive(status, error);
+  const int own_error = land(operation, status);
+  operation.retire();
+  return error != MPI_SUCCESS || own_error == MPI_SUCCESS ? error : raise_for(operation, own_error);
+}
+
+std::optional<int> test(Operation& operation, MPI_Status& status) {
+  if (!operation.is_ready()) return std::nullopt;
+  int complete = 0;
+  const int error = operation.hook.undisturbed([&] { return REAL(Test)(&operation.request, &complete, &status); });
+  if (complete != 0) return finish(operation, status, error);
+  check(error);
+  return std::nullopt;
+}
+
+int wait(Operation& operation, MPI_Status& status) {
+  std::optional<int> result;
+  operation.hook.progress();
+  operation.hook.poll_until([&] { return (result = test(operation, status)).has_value(); });
+  operation.hook.let_orphans_land();
+  return result.value_or(MPI_ERR_INTERN);
+}
+
+Batch::Batch(Hook& hook, MPI_Request* requests, int count, Effect effect)
+    : hook_(hook),
+      requests_(requests, count),
+      effect_(effect),
+      entries_(count, &memory_),
+      shown_(requests, requests + count, &memory_) {
+  if (hook.requests.empty()) return;
+  for (int index = 0; index < count; ++index) {
+    const auto found = hook.requests.find(requests[index]);
+    if (found == hook.requests.end() || !found->second->active) continue;
+    entries_[index].operation = found->second.get();
+    ++tracked_;
+  }
+}
+
+MPI_Request* Batch::show() {
+  hidden_ = false;
+  for (std::size_t index = 0; tracked_ > 0 && index < entries_.size(); ++index) {
+    Operation* operation = entries_[index].operation;
+    if (operation == nullptr) continue;
+    const bool ready = operation->is_ready();
+    shown_[index] = ready ? operation->request : MPI_REQUEST_NULL;
+    hidden_ = hidden_ || !ready;
+  }
+  return shown_.data();
+}
+
+void Batch::arrive(int index, const MPI_Status& status, int error) {
+  Entry& entry = entries_[index];
+  Operation* operation = entry.operation;
+  if (operation == nullptr) {
+    if (effect_ == Effect::completes) requests_[index] = shown_[index];
+    return;
+  }
+  // After an error, MPICH's MPI_Testall may keep a complete request, and Open MPI may free a persistent one.
+  const bool freed = shown_[index] == MPI_REQUEST_NULL;
+  entry.retires = effect_ == Effect::completes && (freed || operation->request_is_persistent);
+  operation->request = shown_[index];
+  operation->arrive(status, error);
+  if (entry.retires && (!operation->persistent || (freed && operation->request_is_persistent))) {
+    entry.ended = std::move(hook_.requests.extract(std::exchange(requests_[index], MPI_REQUEST_NULL)).mapped());
+  }
+}
+
+int Batch::conclude(int index, MPI_Status& status) {
+  Entry& entry = entries_[index];
+  if (entry.operation == nullptr) return MPI_SUCCESS;
+  Operation& operation = *std::exchange(entry.operation, nullptr);
+  const int error = land(operation, status);
+  if (entry.retires) operation.retire();
+  shown_[index] = MPI_REQUEST_NULL;
+  --tracked_;
+  return error == MPI_SUCCESS ? error : raise_for(operation, error);
+}
+
+int Batch::collect_one(int index, MPI_Status& status, int error) {
+  arrive(index, status, error);
+  const int own_error = conclude(index, status);
+  hook_.let_orphans_land();
+  return error != MPI_SUCCESS ? error : own_error;
+}
+
+int Batch::collect(std::span<const int> indices, MPI_Status* statuses, int error) {
+  bool in_statuses = is_in_statuses(error);
+  if (error != MPI_SUCCESS && !in_statuses) return error;
+  const auto error_at = [&](std::size_t i) { return in_statuses ? statuses[i].MPI_ERROR : MPI_SUCCESS; };
+
+  // All arrive before any lands, since landing looks at the receives that were posted earlier.
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    if (error_at(i) != MPI_ERR_PENDING) arrive(indices[i], statuses[i], error_at(i));
+  }
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    if (error_at(i) == MPI_ERR_PENDING) continue;
+    const int own_error = conclude(indices[i], statuses[i]);
+    if (own_error == MPI_SUCCESS) continue;
+    if (!std::exchange(in_statuses, true)) {
+      for (MPI_Status& status : std::span(statuses, indices.size())) status.MPI_ERROR = MPI_SUCCESS;
+      error = MPI_ERR_IN_STATUS;
+    }
+    statuses[i].MPI_ERROR = own_error;
+  }
+  hook_.let_orphans_land();
+  return error;
+}
+
+}  // namespace plait::mpi

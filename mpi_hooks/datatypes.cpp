@@ -1,0 +1,121 @@
+#include "mpi_hooks/datatypes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <vector>
+
+#include "mpi_hooks/errors.hpp"
+
+namespace plait::mpi {
+namespace {
+
+// How a type was made.
+struct Recipe {
+  explicit Recipe(MPI_Datatype type) : made(type) {
+#if MPI_VERSION >= 4
+    check(PMPI_Type_get_envelope_c(type, &integers, &addresses, &counts, &types, &combiner));
+#else
+    check(PMPI_Type_get_envelope(type, &integers, &addresses, &types, &combiner));
+#endif
+  }
+
+  MPI_Datatype only_ingredient() const {
+    std::vector<int> its_integers(integers + 1);
+    std::vector<MPI_Aint> its_addresses(addresses + 1);
+    MPI_Datatype inner = MPI_DATATYPE_NULL;
+#if MPI_VERSION >= 4
+    std::vector<MPI_Count> its_counts(counts + 1);
+    check(PMPI_Type_get_contents_c(made, integers, addresses, counts, 1, its_integers.data(),
+                                   its_addresses.data(), its_counts.data(), &inner));
+#else
+    check(PMPI_Type_get_contents(made, integers, addresses, 1, its_integers.data(), its_addresses.data(), &inner));
+#endif
+    return inner;
+  }
+
+  bool is_predefined() const { return types == 0 && combiner != MPI_COMBINER_STRUCT; }
+
+  MPI_Datatype made;
+  Count integers = 0;
+  Count addresses = 0;
+  Count counts = 0;
+  Count types = 0;
+  int combiner = MPI_COMBINER_NAMED;
+};
+
+bool lies_as_it_travels(const Datatype& type) {
+  if (type.true_lower != 0 || type.true_extent != type.size) return false;
+  const Recipe recipe(type.handle);
+  if (recipe.is_predefined()) return true;
+
+  // These lay out their elements at even steps, so without gaps and from offset 0 they are in order.
+  constexpr std::array<int, 6> kRegular{MPI_COMBINER_DUP,    MPI_COMBINER_RESIZED, MPI_COMBINER_CONTIGUOUS,
+                                        MPI_COMBINER_VECTOR, MPI_COMBINER_HVECTOR, MPI_COMBINER_SUBARRAY};
+  if (std::ranges::count(kRegular, recipe.combiner) == 0) return false;
+  Datatype inner(recipe.only_ingredient());
+  inner.owned = !Recipe(inner.handle).is_predefined();
+  return (inner.size == type.size || inner.extent == inner.size) && inner.is_dense();
+}
+
+}  // namespace
+
+Datatype::Datatype(MPI_Datatype type) : handle(type) {
+  MPI_Count lower = 0;
+  check(PMPI_Type_size_x(type, &size));
+  check(PMPI_Type_get_extent_x(type, &lower, &extent));
+  check(PMPI_Type_get_true_extent_x(type, &true_lower, &true_extent));
+}
+
+Datatype::~Datatype() {
+  if (owned) REAL(Type_free)(&handle);
+}
+
+bool Datatype::is_dense() {
+  if (!dense.has_value()) dense = lies_as_it_travels(*this);
+  return *dense;
+}
+
+Range Buffer::span() const {
+  const MPI_Count to_last = (count - 1) * type->extent;
+  // As integers, since the address may be MPI_BOTTOM.
+  const MPI_Count first = reinterpret_cast<std::intptr_t>(address) + type->true_lower;
+  return {reinterpret_cast<std::byte*>(first + std::min<MPI_Count>(to_last, 0)),
+          reinterpret_cast<std::byte*>(first + std::max<MPI_Count>(to_last, 0) + type->true_extent)};
+}
+
+const std::shared_ptr<Datatype>& Datatypes::look_up(MPI_Datatype type) {
+  auto found = known_.find(type);
+  if (found == known_.end()) found = known_.emplace(type, std::make_shared<Datatype>(type)).first;
+  last_ = &found->second;
+  return *last_;
+}
+
+Buffer Datatypes::bytes(void* address, std::size_t length) {
+  if (length <= std::numeric_limits<Count>::max()) return buffer(address, static_cast<Count>(length), MPI_BYTE);
+
+  constexpr int kBlock = 1 << 30;
+  const std::array lengths{static_cast<int>(length / kBlock), static_cast<int>(length % kBlock)};
+  const std::array<MPI_Aint, 2> offsets{0, static_cast<MPI_Aint>(length - length % kBlock)};
+  std::array<MPI_Datatype, 2> parts{MPI_DATATYPE_NULL, MPI_BYTE};
+  MPI_Datatype whole = MPI_DATATYPE_NULL;
+  check(PMPI_Type_contiguous(kBlock, MPI_BYTE, parts.data()));
+  check(PMPI_Type_create_struct(2, lengths.data(), offsets.data(), parts.data(), &whole));
+  check(PMPI_Type_commit(&whole));
+  check(REAL(Type_free)(parts.data()));
+  auto type = std::make_shared<Datatype>(whole);
+  type->owned = true;
+  type->dense = true;
+  return {static_cast<std::byte*>(address), 1, std::move(type)};
+}
+
+bool Datatypes::forget(MPI_Datatype type) {
+  last_ = nullptr;
+  const auto entry = known_.extract(type);
+  if (entry.empty() || entry.mapped().use_count() == 1) return false;
+  if (Recipe(type).combiner == MPI_COMBINER_NAMED) return false;  // an error, for MPI to report
+  entry.mapped()->owned = true;
+  return true;
+}
+
+}  // namespace plait::mpi

@@ -1,0 +1,42 @@
+#include "mpi_hooks/errors.hpp"
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+
+namespace plait::mpi {
+
+void check_private(int code) {
+  if (code == MPI_SUCCESS) return;
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  PMPI_Error_string(code, text.data(), &length);
+  throw Failure(text.data());
+}
+
+int error_code_for(const char* reason) {
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  std::snprintf(text.data(), text.size(), "plait: %s", reason);
+  // MPICH keeps no text for a new code of a predefined class.
+  static const int own_class = [] {
+    int added = MPI_ERR_OTHER;
+    PMPI_Add_error_class(&added);
+    return added;
+  }();
+  int code = MPI_ERR_OTHER;
+  if (PMPI_Add_error_code(own_class, &code) == MPI_SUCCESS) PMPI_Add_error_string(code, text.data());
+  return code;
+}
+
+int raise(MPI_Comm comm, int code) {
+  PMPI_Comm_call_errhandler(comm == MPI_COMM_NULL ? MPI_COMM_WORLD : comm, code);
+  return code;
+}
+
+void end_job(const std::string& reason) {
+  std::fprintf(stderr, "plait: %s\n", reason.c_str());
+  PMPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+  std::_Exit(EXIT_FAILURE);
+}
+
+}  // namespace plait::mpi

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "mpi_hooks/node/failure.hpp"
+#include "mpi_hooks/real.hpp"
+
+namespace plait::mpi {
+
+// An error that MPI returned, and so has already put through a handler.
+struct Raised {
+  int code;
+};
+
+inline void check(int code) {
+  if (code != MPI_SUCCESS) throw Raised{code};
+}
+
+// For MPI's calls on the hook's private communicators, whose errors no handler sees.
+void check_private(int code);
+
+// A new error code, for which MPI_Error_string gives the reason.
+int error_code_for(const char* reason);
+
+// Calls the communicator's error handler, and returns the code.
+int raise(MPI_Comm comm, int code);
+
+// For a job that would otherwise hang or receive wrong bytes, where no error handler can help.
+[[noreturn]] void end_job(const std::string& reason);
+
+}  // namespace plait::mpi

@@ -1,0 +1,104 @@
+#include "mpi_hooks/hook.hpp"
+
+#include <sched.h>
+
+#include "mpi_hooks/completion.hpp"
+
+namespace plait::mpi {
+namespace {
+
+bool is_threaded() {
+  int level = MPI_THREAD_SINGLE;
+  check(PMPI_Query_thread(&level));
+  return level == MPI_THREAD_MULTIPLE;
+}
+
+int tag_bound() {
+  int* bound = nullptr;
+  int found = 0;
+  check(PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&bound), &found));
+  return *bound;
+}
+
+}  // namespace
+
+Operation::~Operation() {
+  if (request != MPI_REQUEST_NULL) REAL(Request_free)(&request);
+}
+
+void Abandon::operator()(Operation* operation) const {
+  std::unique_ptr<Operation> owned(operation);
+  if (operation->active) operation->hook.adopt_orphan(std::move(owned));
+}
+
+Hook::Hook(Setup setup)
+    : runtime(setup.runtime),
+      node(std::move(setup.node)),
+      world(setup.world),
+      threshold(setup.threshold),
+      threaded(is_threaded()),
+      largest_tag(tag_bound()),
+      comms(setup.peers),
+      staging(setup.runtime, setup.gpu_aware, setup.self, types) {
+  comms.add(MPI_COMM_WORLD, 2);  // all other ids are odd
+  comms.add(MPI_COMM_SELF, 4);
+  comms.add(world, 6);
+}
+
+// A sleeper would wake too late to find the lock free between another thread's polls.
+void Hook::wait_for_lock() {
+  ++waiting_threads_;
+  while (!mutex_.try_lock()) sched_yield();
+  --waiting_threads_;
+}
+
+void Hook::pause(unsigned round) {
+  // A small message arrives within the first rounds. After them, ranks that share a core take turns.
+  const bool long_wait = round >= 256 && round % 16 == 0;
+  if (long_wait || waiting_threads_.load(std::memory_order_relaxed) > 0) unlocked(sched_yield);
+}
+
+void Hook::settle_for_offers() {
+  if (undisturbed_) return;
+  undisturbed([&] {
+    // Settling changes the list. A run of one envelope is settled by its first.
+    std::vector<Envelope> envelopes = node->notices.offers();
+    const auto repeats = std::ranges::unique(envelopes);
+    envelopes.erase(repeats.begin(), repeats.end());
+    for (const Envelope& envelope : envelopes) posted.settle(envelope);
+  });
+}
+
+void Hook::move_along() {
+  if (node != nullptr && node->is_moving_bytes()) {
+    node->pulls.progress();
+    // The caller may be waiting for Plait alone, while other ranks wait for this one's MPI.
+    int found = 0;
+    REAL(Iprobe)(MPI_ANY_SOURCE, largest_tag, world, &found, MPI_STATUS_IGNORE);
+  }
+  poll_orphans();
+}
+
+// Returns whether one is landing.
+bool Hook::poll_orphans() {
+  if (undisturbed_) return false;
+  return undisturbed([&] {
+    bool landing = false;
+    for (auto orphan = orphans_.begin(); orphan != orphans_.end();) {
+      MPI_Status status{};
+      int complete = 0;
+      // Looking without completing lets an orphan land over several polls.
+      if ((*orphan)->is_ready()) {
+        const int error = REAL(Request_get_status)((*orphan)->request, &complete, &status);
+        if (complete != 0) (*orphan)->arrive(status, error);
+      }
+      const bool this_is_landing = (*orphan)->is_landing();
+      landing = landing || this_is_landing;
+      const bool ended = complete != 0 && !this_is_landing && test(**orphan, status).has_value();
+      orphan = ended ? orphans_.erase(orphan) : std::next(orphan);
+    }
+    return landing;
+  });
+}
+
+}  // namespace plait::mpi

@@ -1,0 +1,129 @@
+#pragma once
+
+#include <atomic>
+#include <list>
+#include <mutex>
+#include <utility>
+
+#include "mpi_hooks/node/rendezvous.hpp"
+#include "mpi_hooks/receive.hpp"
+
+namespace plait::mpi {
+
+// What start-up found and made.
+struct Setup {
+  plait_runtime* runtime = nullptr;  // null in a rank that has no GPU
+  std::unique_ptr<Rendezvous> node;  // null in a rank that has no peers
+  MPI_Group peers = MPI_GROUP_EMPTY;
+  MPI_Comm world = MPI_COMM_NULL;  // private copies
+  MPI_Comm self = MPI_COMM_NULL;
+  std::size_t threshold = 0;
+  bool gpu_aware = false;
+};
+
+// A rank's state, from MPI_Init to MPI_Finalize. Whoever uses it holds its lock.
+class Hook {
+ public:
+  // Null while the hook is off.
+  static inline std::atomic<Hook*> current = nullptr;
+
+  explicit Hook(Setup setup);
+
+  // Recursive, because MPI calls the program's handlers, and its own I/O layer, from within our calls.
+  void lock() {
+    if (threaded && !mutex_.try_lock()) wait_for_lock();
+  }
+  void unlock() {
+    if (threaded) mutex_.unlock();
+  }
+
+  template <typename Call>
+  auto unlocked(Call call) {
+    unlock();
+    struct Relock {
+      Hook& hook;
+      ~Relock() { hook.lock(); }
+    } const relock{*this};
+    return call();
+  }
+
+  // For a call in which MPI may free requests that operations still name. Hooked calls that MPI makes
+  // meanwhile leave the other operations alone.
+  template <typename Call>
+  auto undisturbed(Call call) {
+    struct Restore {
+      bool& flag;
+      bool before;
+      ~Restore() { flag = before; }
+    } const restore{undisturbed_, std::exchange(undisturbed_, true)};
+    return call();
+  }
+
+  // Whether a call may block in MPI without keeping a peer waiting.
+  bool is_quiet() const { return posted.empty() && orphans_.empty() && (node == nullptr || !node->is_moving_bytes()); }
+
+  // Starts the pulls that can start.
+  void claim_offers() {
+    if (!posted.empty() && !node->notices.offers().empty()) settle_for_offers();
+  }
+
+  // That, and moves bytes and orphans along.
+  void progress() {
+    claim_offers();
+    if (!orphans_.empty() || (node != nullptr && node->is_moving_bytes())) move_along();
+  }
+
+  // Other threads may use the hook between tries.
+  template <typename Condition>
+  void poll_until(Condition done) {
+    for (unsigned round = 0; !done(); ++round) {
+      pause(round);
+      progress();
+    }
+  }
+
+  void adopt_orphan(std::unique_ptr<Operation> operation) { orphans_.push_back(std::move(operation)); }
+  // A program may take the end of one receive to mean that an earlier one, whose request it freed, has ended.
+  void let_orphans_land() {
+    if (!orphans_.empty()) poll_until([&] { return !poll_orphans(); });
+  }
+
+  // Throws if the settings forbid a slower way.
+  void fall_back(const char* reason) const { check(plait_fall_back(runtime, reason)); }
+  Buffer buffer_of(const Message& message) { return types.buffer(message.address, message.count, message.type); }
+  bool is_on_gpu(const Message& message) {
+    const Datatype& type = *types[message.type];
+    return message.count > 0 && type.size > 0 &&
+           staging.is_on_gpu(reinterpret_cast<void*>(reinterpret_cast<std::intptr_t>(message.address) + type.true_lower));
+  }
+  bool needs_mirror(const Message& message) {
+    return staging.mirrors_gpu_memory() && message.rank != MPI_PROC_NULL && is_on_gpu(message);
+  }
+
+  plait_runtime* const runtime;
+  std::unique_ptr<Rendezvous> node;
+  const MPI_Comm world;  // NOLINT(misc-misplaced-const)
+  const std::size_t threshold;
+  const bool threaded;
+  const int largest_tag;
+  Datatypes types;
+  Communicators comms;
+  Staging staging;
+  PostedReceives posted;
+  std::unordered_map<MPI_Request, Owned<>> requests;  // by the handle that the program holds
+  std::unordered_map<MPI_Message, Probed> probed;
+
+ private:
+  void wait_for_lock();
+  void pause(unsigned round);
+  void settle_for_offers();
+  void move_along();
+  bool poll_orphans();
+
+  std::recursive_mutex mutex_;
+  std::atomic<int> waiting_threads_ = 0;
+  bool undisturbed_ = false;
+  std::list<std::unique_ptr<Operation>> orphans_;
+};
+
+}  // namespace plait::mpi

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "mpi_hooks/node/board.hpp"
+
+namespace plait::mpi {
+
+// MPI keeps the order of the messages that have one envelope.
+struct Envelope {
+  std::uint64_t communicator;
+  int peer;
+  int tag;
+
+  bool operator==(const Envelope&) const = default;
+};
+
+// This rank's ends of the board's channels.
+class Notices {
+ public:
+  explicit Notices(const Board& board) : board_(board), out_(board.ranks()), in_(board.ranks()) {}
+
+  // Why no offer can be announced to the peer now; null if one can.
+  const char* obstacle(int peer);
+  // Comes just before the empty message that it explains.
+  void announce(const Envelope& envelope, int offer);
+  // After a message was announced and could not be sent. Its notice would be taken for a later one's.
+  void stop_offering(int peer) { ++out_[peer].unannounced; }
+
+  // The envelopes of the offers that have not been taken, oldest first.
+  const std::vector<Envelope>& offers() {
+    if (board_.my_bell().load(std::memory_order_acquire) != rings_heard_) read_all();
+    return offers_;
+  }
+  bool has_offer(const Envelope& envelope);
+
+  // What the oldest untaken empty message with this envelope stands for. Null if it really is empty.
+  const Offer* peek(const Envelope& envelope);
+  Offer* take(const Envelope& envelope);
+
+ private:
+  struct Outgoing {
+    std::uint64_t written = 0;
+    std::uint64_t known_read = 0;
+    std::uint64_t unannounced = 0;
+  };
+
+  bool has_room(int peer);
+  void read(int peer);
+  void read_all();
+  std::deque<Notice>::iterator find(const Envelope& envelope);
+
+  const Board& board_;
+  std::vector<Outgoing> out_;
+  std::vector<std::deque<Notice>> in_;
+  std::vector<Envelope> offers_;
+  std::uint64_t rings_heard_ = 0;
+};
+
+}  // namespace plait::mpi

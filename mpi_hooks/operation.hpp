@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+
+#include "mpi_hooks/communicators.hpp"
+#include "mpi_hooks/datatypes.hpp"
+
+namespace plait::mpi {
+
+class Hook;
+
+// The arguments of a send or a receive, as the program gave them.
+struct Message {
+  const void* address;
+  MPI_Count count;
+  MPI_Datatype type;
+  int rank;
+  int tag;
+  MPI_Comm comm;
+};
+
+// A send or receive that needs more than MPI does for it. It goes through these steps in order.
+class Operation {
+ public:
+  virtual ~Operation();
+  Operation(const Operation&) = delete;
+  Operation& operator=(const Operation&) = delete;
+
+  virtual void start() = 0;
+  // False while MPI must not be asked to complete `request`.
+  virtual bool is_ready() = 0;
+  // MPI has found `request` complete. It may be told more than once.
+  virtual void arrive(const MPI_Status& /*status*/, int /*error*/) {}
+  // Whether bytes that MPI has matched are still on their way in. That ends with no help from the program.
+  virtual bool is_landing() { return false; }
+  // Corrects the status, and returns an error that MPI knows nothing of. It may be called more than once.
+  virtual int conclude(MPI_Status& status) = 0;
+  // After the last conclusion. A persistent operation may then start again.
+  virtual void retire() { active = false; }
+
+  virtual bool can_be_cancelled() const { return false; }
+
+  Hook& hook;
+  std::shared_ptr<Communicator> comm;  // null if it is not known
+  MPI_Request request = MPI_REQUEST_NULL;  // MPI's; freed with this object
+  bool request_is_persistent = false;
+  bool persistent = false;  // as the program sees it
+  bool active = false;
+
+ protected:
+  Operation(Hook& owner, std::shared_ptr<Communicator> communicator) : hook(owner), comm(std::move(communicator)) {}
+};
+
+// An operation that is still active when its owner lets go is left to end by itself.
+struct Abandon {
+  void operator()(Operation* operation) const;
+};
+
+template <typename Kind = Operation>
+using Owned = std::unique_ptr<Kind, Abandon>;
+
+template <typename Kind, typename... Arguments>
+Owned<Kind> make_owned(Arguments&&... arguments) {
+  return Owned<Kind>(new Kind(std::forward<Arguments>(arguments)...));
+}
+
+}  // namespace plait::mpi

@@ -1,0 +1,182 @@
+#include "mpi_hooks/receive.hpp"
+
+#include <algorithm>
+
+#include "mpi_hooks/completion.hpp"
+#include "mpi_hooks/hook.hpp"
+
+namespace plait::mpi {
+
+bool Receive::is_needed(Hook& hook, const Message& message) {
+  return hook.comms[message.comm]->may_hear_peer(message.rank) || hook.needs_mirror(message);
+}
+
+Receive::Receive(Hook& owner, const Message& message)
+    : Receive(owner, owner.buffer_of(message), message.rank, message.tag, owner.comms[message.comm]) {}
+
+Receive::Receive(Hook& owner, Buffer buffer, int source, int tag, std::shared_ptr<Communicator> communicator)
+    : Operation(owner, std::move(communicator)), buffer_(std::move(buffer)), source_(source), tag_(tag) {}
+
+Receive::~Receive() { hook.posted.remove(*this); }
+
+void* Receive::prepare_target() {
+  if (source_ == MPI_PROC_NULL || !hook.staging.needs_mirror(buffer_)) return buffer_.address;
+  return mirror_.emplace(buffer_).stand_in(buffer_.address);
+}
+
+void Receive::make_request_persistent() {
+  check(REAL_WIDEST(Recv_init)(prepare_target(), static_cast<Count>(buffer_.count), buffer_.type->handle, source_,
+                               tag_, comm->handle, &request));
+  request_is_persistent = true;
+}
+
+void Receive::start() {
+  check(request_is_persistent ? REAL(Start)(&request)
+                   : REAL_WIDEST(Irecv)(prepare_target(), static_cast<Count>(buffer_.count), buffer_.type->handle,
+                                        source_, tag_, comm->handle, &request));
+  active = true;
+  if (comm->may_hear_peer(source_)) hook.posted.add(*this);
+}
+
+void Receive::start_probed(MPI_Message* message, const Probed& probed) {
+  check(REAL_WIDEST(Imrecv)(prepare_target(), static_cast<Count>(buffer_.count), buffer_.type->handle, message,
+                            &request));
+  active = true;
+  match_.settled = true;
+  if (probed.offer != nullptr) pull(probed.peer, *probed.offer);
+}
+
+bool Receive::could_match(const Envelope& envelope) const {
+  return comm->id == envelope.communicator && (tag_ == MPI_ANY_TAG || tag_ == envelope.tag) &&
+         (source_ == MPI_ANY_SOURCE || comm->peer_at(source_) == envelope.peer);
+}
+
+void Receive::arrive(const MPI_Status& status, int error) {
+  if (std::exchange(match_.arrived, true) || pull_ != nullptr) return;
+  if (error == MPI_SUCCESS && is_empty_message(status)) {
+    const int peer = match_.settled ? kNoPeer : comm->peer_at(status.MPI_SOURCE);
+    if (peer != kNoPeer) match_.empty_from_peer = {comm->id, peer, status.MPI_TAG};
+  } else if (mirror_) {
+    int cancelled = 0;
+    MPI_Count length = 0;
+    PMPI_Test_cancelled(&status, &cancelled);
+    PMPI_Get_elements_x(&status, MPI_BYTE, &length);
+    // After an error nothing says which of the mirror's bytes are the message's.
+    if (cancelled == 0 && error == MPI_SUCCESS) match_.length = length;
+  }
+}
+
+bool Receive::try_to_settle() {
+  if (match_.settled) return true;
+  if (!match_.arrived) {
+    int complete = 0;
+    MPI_Status status{};
+    const int error = REAL(Request_get_status)(request, &complete, &status);
+    if (complete == 0) return false;
+    arrive(status, error);
+  }
+  Offer* offer = nullptr;
+  if (const auto& envelope = match_.empty_from_peer) {
+    // Earlier receives that could have matched this message have matched others, whose notices come first.
+    // With no offer among the notices, all say the same.
+    Notices& notices = hook.node->notices;
+    if (notices.has_offer(*envelope) && !hook.posted.settle(*envelope, this)) return false;
+    offer = notices.take(*envelope);
+  }
+  match_.settled = true;
+  hook.posted.remove(*this);
+  if (offer != nullptr) pull(match_.empty_from_peer->peer, *offer);  // NOLINT(bugprone-unchecked-optional-access)
+  return true;
+}
+
+void Receive::pull(int peer, Offer& offer) {
+  Rendezvous& node = *hook.node;
+  match_.length = offer.length;
+  std::size_t length = std::min(match_.length, buffer_.bytes());
+  try {
+    node.caretaker.alert();
+    if (!buffer_.is_contiguous()) packed_ = make_scratch(length);
+  } catch (const std::runtime_error& error) {
+    // The error is this receive's, whichever call came across it, and the sender must still be let go.
+    match_.error = error_code_for(error.what());
+    length = 0;
+  }
+  pull_ = std::make_unique<Pull>(node.pulls, node.board.channel_from(peer), offer,
+                                 packed_ ? packed_.get() : buffer_.address, length);
+}
+
+bool Receive::is_ready() {
+  if (companion_ != nullptr) {
+    MPI_Status status{};
+    const std::optional<int> result = test(*companion_, status);
+    if (!result) return false;
+    companion_.reset();
+    if (*result != MPI_SUCCESS) match_.error = *result;
+  }
+  // If MPI found the marker first, a call that must not block would have to wait for the bytes.
+  if (listed_ && !match_.arrived) {
+    const auto matches = [&](const Envelope& envelope) { return could_match(envelope); };
+    if (std::ranges::any_of(hook.node->notices.offers(), matches) && !try_to_settle()) return false;
+  }
+  return !is_landing();
+}
+
+bool Receive::is_landing() {
+  if (match_.arrived && !try_to_settle()) return true;
+  return pull_ != nullptr && !pull_->has_ended();
+}
+
+void Receive::deliver() {
+  const std::size_t length = std::min(match_.length, buffer_.bytes());
+  if (pull_ == nullptr) {
+    if (mirror_) hook.staging.store(*mirror_, buffer_, length);
+    return;
+  }
+  if (!pull_->failure().empty()) throw Failure(pull_->failure());
+  if (packed_) hook.staging.unpack(packed_.get(), length, buffer_);
+  if (length < match_.length) match_.error = MPI_ERR_TRUNCATE;
+}
+
+int Receive::conclude(MPI_Status& status) {
+  if (!std::exchange(match_.delivered, true) && match_.error == MPI_SUCCESS) {
+    try {
+      deliver();
+    } catch (const Failure& failure) {
+      match_.error = error_code_for(failure.what());
+    }
+  }
+  if (pull_ != nullptr) set_length(status, std::min(match_.length, buffer_.bytes()));
+  return match_.error;
+}
+
+void Receive::retire() {
+  match_ = {};
+  pull_.reset();
+  packed_.reset();
+  Operation::retire();
+}
+
+void PostedReceives::add(Receive& receive) {
+  receive.listed_ = true;
+  receive.earlier_ = std::exchange(last_, &receive);
+  receive.later_ = nullptr;
+  (receive.earlier_ != nullptr ? receive.earlier_->later_ : first_) = &receive;
+}
+
+void PostedReceives::remove(Receive& receive) {
+  if (!std::exchange(receive.listed_, false)) return;
+  (receive.earlier_ != nullptr ? receive.earlier_->later_ : first_) = receive.later_;
+  (receive.later_ != nullptr ? receive.later_->earlier_ : last_) = receive.earlier_;
+}
+
+bool PostedReceives::settle(const Envelope& envelope, const Receive* end) {
+  // Settling one may take others off the list, so each search starts afresh.
+  while (true) {
+    Receive* next = first_;
+    while (next != nullptr && next != end && !next->could_match(envelope)) next = next->later_;
+    if (next == nullptr || next == end) return true;
+    if (!next->try_to_settle()) return false;
+  }
+}
+
+}  // namespace plait::mpi

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+namespace plait::mpi {
+
+struct Settings {
+  std::uint64_t threshold;    // the smallest message that Plait moves
+  std::uint64_t aside_limit;  // on a rank's bytes in flight, any of which may have to be set aside
+  std::chrono::milliseconds timeout;  // for all ranks to show that they have the hook
+};
+
+// From the PLAIT_MPI_ variables. Throws Failure on a bad value.
+Settings read_settings();
+
+}  // namespace plait::mpi

@@ -1,0 +1,106 @@
+#include "mpi_hooks/staging.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <string>
+#include <vector>
+
+namespace plait::mpi {
+namespace {
+
+// More than a GPU holds, and less than the distance from its memory to the host's.
+constexpr std::size_t kWidestSpan = std::size_t{256} << 30;
+
+Scratch checked(void* memory, std::size_t size) {
+  if (memory == nullptr) throw Failure("no host memory for a copy of " + std::to_string(size) + " bytes");
+  return Scratch(static_cast<std::byte*>(memory));
+}
+
+}  // namespace
+
+Scratch make_scratch(std::size_t size) { return checked(std::malloc(std::max<std::size_t>(size, 1)), size); }
+
+Mirror::Mirror(std::span<const Buffer> buffers) {
+  Range whole = buffers.front().span();
+  for (const Buffer& buffer : buffers) {
+    const Range span = buffer.span();
+    whole = {std::min(whole.begin, span.begin), std::max(whole.end, span.end)};
+  }
+  if (whole.size() > kWidestSpan) throw Failure("this MPI is not GPU-aware, and a GPU message spans over 256 GiB");
+  memory_ = make_scratch(whole.size());
+  shift_ = reinterpret_cast<std::uintptr_t>(memory_.get()) - reinterpret_cast<std::uintptr_t>(whole.begin);
+}
+
+void Staging::copy_through_mpi(const Buffer& from, const Buffer& to) const {
+  check_private(REAL_WIDEST(Sendrecv)(from.address, static_cast<Count>(from.count), from.type->handle, 0, 0, to.address,
+                                      static_cast<Count>(to.count), to.type->handle, 0, 0, self_, MPI_STATUS_IGNORE));
+}
+
+// Where a message's first `bytes` lie. MPI shows it, by unpacking ones over zeros.
+std::vector<Range> Staging::runs_of(const Buffer& buffer, std::size_t bytes) const {
+  if (buffer.is_contiguous()) return {{buffer.address, buffer.address + bytes}};
+  const Range span = buffer.span();
+  const Scratch ones = make_scratch(bytes);
+  const Scratch marks = checked(std::calloc(span.size(), 1), span.size());
+  std::memset(ones.get(), 1, bytes);
+  copy_through_mpi(types_.bytes(ones.get(), bytes), {marks.get() + (buffer.address - span.begin), buffer.count, buffer.type});
+
+  const auto next = [&](int mark, std::size_t from) -> std::size_t {
+    const void* found = std::memchr(marks.get() + from, mark, span.size() - from);
+    return found == nullptr ? span.size() : static_cast<const std::byte*>(found) - marks.get();
+  };
+  std::vector<Range> runs;
+  for (std::size_t begin = next(1, 0); begin < span.size();) {
+    const std::size_t end = next(0, begin);
+    runs.push_back({span.begin + begin, span.begin + end});
+    begin = next(1, end);
+  }
+  return runs;
+}
+
+void Staging::load(const Mirror& mirror, const Buffer& buffer) const {
+  const auto read = [&](Range range) {
+    return plait_copy(runtime_, mirror.stand_in(range.begin), range.begin, range.size());
+  };
+  // One copy, gaps and all, unless the gaps lie between allocations.
+  const plait_status status = read(buffer.span());
+  if (status == PLAIT_OK || buffer.is_contiguous()) return check(status);
+  for (const Range run : runs_of(buffer, buffer.bytes())) check(read(run));
+}
+
+void Staging::store(const Mirror& mirror, const Buffer& buffer, std::size_t bytes) const {
+  if (bytes == 0) return;
+  for (const Range run : runs_of(buffer, bytes)) {
+    check(plait_copy(runtime_, run.begin, mirror.stand_in(run.begin), run.size()));
+  }
+}
+
+Scratch Staging::pack(const Buffer& from) const {
+  Scratch packed = make_scratch(from.bytes());
+  copy(from, types_.bytes(packed.get(), from.bytes()));
+  return packed;
+}
+
+void Staging::unpack(std::byte* from, std::size_t bytes, const Buffer& to) const {
+  copy(types_.bytes(from, bytes), to);
+}
+
+void Staging::copy(const Buffer& from, const Buffer& to) const {
+  if (from.bytes() == 0) return;
+  if (from.bytes() > to.bytes()) throw Failure("a rank's block for itself is larger than the place for it");
+  const bool from_gpu = is_on_gpu(from);
+  const bool to_gpu = is_on_gpu(to);
+  if (from.is_contiguous() && to.is_contiguous()) {
+    if (from_gpu || to_gpu) return check(plait_copy(runtime_, to.address, from.address, from.bytes()));
+    std::memcpy(to.address, from.address, from.bytes());
+    return;
+  }
+  std::optional<Mirror> source;
+  std::optional<Mirror> target;
+  if (from_gpu && !gpu_aware_) load(source.emplace(from), from);
+  if (to_gpu && !gpu_aware_) target.emplace(to);
+  copy_through_mpi(source ? source->stand_in(from) : from, target ? target->stand_in(to) : to);
+  if (target) store(*target, to, from.bytes());
+}
+
+}  // namespace plait::mpi

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdlib>
+#include <span>
+
+#include "mpi_hooks/datatypes.hpp"
+#include "mpi_hooks/errors.hpp"
+
+namespace plait::mpi {
+
+struct Free {
+  void operator()(std::byte* memory) const { std::free(memory); }
+};
+using Scratch = std::unique_ptr<std::byte, Free>;
+
+// Host memory whose pages cost nothing until they are touched.
+Scratch make_scratch(std::size_t size);
+
+// Host memory with the layout of some GPU buffers, which an MPI that is not GPU-aware gets in their place.
+class Mirror {
+ public:
+  explicit Mirror(std::span<const Buffer> buffers);
+  explicit Mirror(const Buffer& buffer) : Mirror({&buffer, 1}) {}
+
+  std::byte* stand_in(const void* address) const {
+    return reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(address) + shift_);
+  }
+  Buffer stand_in(const Buffer& buffer) const { return {stand_in(buffer.address), buffer.count, buffer.type}; }
+
+ private:
+  Scratch memory_;
+  std::uintptr_t shift_ = 0;
+};
+
+// Copies within this process, for any datatype and any kind of memory. MPI interprets the datatypes.
+class Staging {
+ public:
+  // `runtime` is null in a rank that has no GPU. `self` is a private communicator of this rank alone.
+  Staging(plait_runtime* runtime, bool gpu_aware, MPI_Comm self, Datatypes& types)
+      : runtime_(runtime), gpu_aware_(gpu_aware), self_(self), types_(types) {}
+
+  bool is_on_gpu(const void* address) const {
+    return runtime_ != nullptr && plait_memory_at(runtime_, address) == PLAIT_MEMORY_DEVICE;
+  }
+  bool is_on_gpu(const Buffer& buffer) const { return buffer.bytes() > 0 && is_on_gpu(buffer.span().begin); }
+  bool mirrors_gpu_memory() const { return !gpu_aware_ && runtime_ != nullptr; }
+  bool needs_mirror(const Buffer& buffer) const { return mirrors_gpu_memory() && is_on_gpu(buffer); }
+
+  void load(const Mirror& mirror, const Buffer& buffer) const;
+  // Writes the message's first `bytes`, and nothing in the datatype's gaps.
+  void store(const Mirror& mirror, const Buffer& buffer, std::size_t bytes) const;
+
+  Scratch pack(const Buffer& from) const;
+  void unpack(std::byte* from, std::size_t bytes, const Buffer& to) const;
+  void copy(const Buffer& from, const Buffer& to) const;
+
+ private:
+  void copy_through_mpi(const Buffer& from, const Buffer& to) const;
+  std::vector<Range> runs_of(const Buffer& buffer, std::size_t bytes) const;
+
+  plait_runtime* runtime_;
+  bool gpu_aware_;
+  MPI_Comm self_;
+  Datatypes& types_;
+};
+
+}  // namespace plait::mpi

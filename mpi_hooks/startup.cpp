@@ -1,0 +1,201 @@
+#include "mpi_hooks/startup.hpp"
+
+#include <link.h>
+#include <sched.h>
+
+#include <array>
+#include <cstdio>
+#include <random>
+#include <set>
+#include <string_view>
+
+#include "mpi_hooks/hook.hpp"
+#include "mpi_hooks/settings.hpp"
+
+namespace plait::mpi {
+namespace {
+
+using Deadline = std::chrono::steady_clock::time_point;
+
+// A rank that lacks the hook never answers. It cannot be asked in a way that it would ignore, so the job ends.
+void await_all_ranks(MPI_Request request, Deadline deadline) {
+  for (int done = 0; REAL(Test)(&request, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done == 0; sched_yield()) {
+    if (std::chrono::steady_clock::now() > deadline) {
+      end_job("not every rank has loaded libplait_mpi.so; load it in all or in none (if they are only slow to "
+              "start, raise PLAIT_MPI_TIMEOUT)");
+    }
+  }
+}
+
+// Each is the largest of all ranks' values.
+struct Votes {
+  std::uint64_t disabled;
+  std::uint64_t has_gpu;
+  std::uint64_t threshold;
+};
+
+MPI_Comm meet_all_ranks(Votes& votes, std::chrono::milliseconds timeout) {
+  const Deadline deadline = std::chrono::steady_clock::now() + timeout;
+  MPI_Comm world = MPI_COMM_NULL;
+  MPI_Request request = MPI_REQUEST_NULL;
+  check(REAL(Comm_idup)(MPI_COMM_WORLD, &world, &request));
+  await_all_ranks(request, deadline);
+  check(PMPI_Iallreduce(MPI_IN_PLACE, &votes, sizeof votes / sizeof votes.disabled, MPI_UINT64_T, MPI_MAX, world, &request));
+  await_all_ranks(request, deadline);
+  return world;
+}
+
+// A wrong "no" costs a copy; a wrong "yes" would crash.
+bool mpi_is_gpu_aware() {
+  const char* cray = std::getenv("MPICH_GPU_SUPPORT_ENABLED");
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> version{};
+  int length = 0;
+  PMPI_Get_library_version(version.data(), &length);
+  if (std::string_view(version.data()).find("CRAY") != std::string_view::npos) {
+    return cray != nullptr && std::string_view(cray) == "1";
+  }
+  return std::ranges::any_of(std::array{"MPIX_Query_cuda_support", "MPIX_Query_rocm_support", "MPIX_Query_hip_support"},
+                             [](const char* name) {
+                               const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_NEXT, name));
+                               return query != nullptr && query() != 0;
+                             });
+}
+
+// Collective over `ranks`. Either all get the board or none does.
+std::optional<Board> share_board(MPI_Comm ranks, plait_runtime* runtime) {
+  int size = 0;
+  int me = 0;
+  check(PMPI_Comm_size(ranks, &size));
+  check(PMPI_Comm_rank(ranks, &me));
+  if (size == 1) return std::nullopt;
+
+  struct {
+    Board::Stamp stamp;
+    int id = -1;
+  } name{};
+  std::optional<Board> board;
+  try {
+    if (me == 0) board.emplace(Segment::create(Board::size_for(size)), size, me);
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the others then find no board
+  }
+  if (board) {
+    std::random_device source;
+    for (std::uint64_t& word : board->stamp()) word = std::uniform_int_distribution<std::uint64_t>()(source);
+    name = {board->stamp(), board->id()};
+  }
+  check(REAL(Bcast)(&name, sizeof name, MPI_BYTE, 0, ranks));
+  try {
+    if (me != 0) board.emplace(Segment::attach(name.id, Board::size_for(size)), size, me);
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): reported below
+  }
+  int shared = board && board->stamp() == name.stamp ? 1 : 0;
+  check(PMPI_Allreduce(MPI_IN_PLACE, &shared, 1, MPI_INT, MPI_LAND, ranks));
+  if (shared != 0) return board;
+  check(plait_fall_back(runtime, "this node's ranks cannot share System V memory, so MPI moves their messages"));
+  return std::nullopt;
+}
+
+void find_peers(Setup& setup, std::size_t aside_limit) {
+  MPI_Comm ranks = MPI_COMM_NULL;
+  check(REAL(Comm_split_type)(setup.world, setup.runtime != nullptr ? MPI_COMM_TYPE_SHARED : MPI_UNDEFINED, 0,
+                              MPI_INFO_NULL, &ranks));
+  if (ranks == MPI_COMM_NULL) return;
+  if (std::optional<Board> board = share_board(ranks, setup.runtime)) {
+    setup.node = std::make_unique<Rendezvous>(setup.runtime, std::move(*board), aside_limit);
+    check(PMPI_Comm_group(ranks, &setup.peers));
+  }
+  check(REAL(Comm_free)(&ranks));
+}
+
+// Copies that were set aside, and messages whose requests were freed, need both their ranks to stay.
+void drain(Hook& hook) {
+  const std::scoped_lock lock(hook);
+  for (int pass = 0; pass < 2; ++pass) {
+    MPI_Request barrier = MPI_REQUEST_NULL;
+    int done = 0;
+    check(PMPI_Ibarrier(hook.world, &barrier));
+    hook.poll_until([&] { return REAL(Test)(&barrier, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done != 0; });
+    hook.let_orphans_land();
+  }
+}
+
+// MPI_Finalize first deletes MPI_COMM_SELF's attributes, newest first. Libraries communicate as theirs go.
+int stop_hook(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*state*/) {
+  Hook& hook = *Hook::current;
+  try {
+    drain(hook);
+  } catch (const std::exception& error) {
+    end_job(error.what());
+  } catch (const Raised& error) {
+    return error.code;
+  }
+  // The rest stays, since MPI may still use the host copies of requests that the program never completed.
+  Hook::current = nullptr;
+  hook.node.reset();
+  if (hook.runtime != nullptr) plait_close(hook.runtime);
+  return MPI_SUCCESS;
+}
+
+void start() {
+  const Settings settings = read_settings();
+  Setup setup;
+  const plait_status opened = plait_open(nullptr, &setup.runtime);
+  if (opened != PLAIT_ERROR_DISABLED && opened != PLAIT_ERROR_NO_GPU) check(opened);
+  if (opened != PLAIT_OK) setup.runtime = nullptr;
+
+  Votes votes{opened == PLAIT_ERROR_DISABLED, opened == PLAIT_OK, settings.threshold};
+  setup.world = meet_all_ranks(votes, settings.timeout);
+  if (votes.disabled != 0 || votes.has_gpu == 0) {
+    if (setup.runtime != nullptr) plait_close(setup.runtime);
+    check(REAL(Comm_free)(&setup.world));
+    return;
+  }
+  setup.threshold = votes.threshold;
+  setup.gpu_aware = mpi_is_gpu_aware();
+  find_peers(setup, settings.aside_limit);
+  check(REAL(Comm_dup)(MPI_COMM_SELF, &setup.self));
+  for (MPI_Comm comm : {setup.self, setup.world}) check(PMPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN));
+
+  int key = MPI_KEYVAL_INVALID;
+  check(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, stop_hook, &key, nullptr));
+  Hook::current = new Hook(std::move(setup));
+  check(PMPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr));
+  check(PMPI_Comm_free_keyval(&key));
+}
+
+}  // namespace
+
+void refuse_foreign_mpi() {
+  std::vector<std::string> objects;
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t, void* names) {
+        static_cast<std::vector<std::string>*>(names)->emplace_back(object->dlpi_name);
+        return 0;
+      },
+      &objects);
+  // This library brings its own MPI along, so a foreign one is a second one.
+  std::set<std::string> libraries;
+  for (const std::string& object : objects) {
+    void* handle = dlopen(object.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    if (handle == nullptr) continue;
+    Dl_info home{};
+    if (dladdr(dlsym(handle, "PMPI_Get_library_version"), &home) != 0) libraries.insert(home.dli_fname);
+    dlclose(handle);
+  }
+  if (libraries.size() < 2) return;
+  std::fprintf(stderr, "plait: this libplait_mpi.so was built for another MPI than the program's, so both %s and %s are loaded\n",
+               libraries.begin()->c_str(), libraries.rbegin()->c_str());
+  std::_Exit(EXIT_FAILURE);
+}
+
+void start_hook() {
+  try {
+    start();
+  } catch (const std::exception& error) {
+    end_job(error.what());
+  } catch (const Raised&) {
+    end_job("MPI refused a call while the hook started");
+  }
+}
+
+}  // namespace plait::mpi

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "tests/mpi_hooks/programs/random.hpp"
+
+namespace plait::test {
+
+struct Ending {
+  MPI_Status status{};
+  int error = MPI_SUCCESS;
+};
+
+// Completes all the requests, some of which may be null, with a random mix of every wait and test.
+std::vector<Ending> complete(Dice& dice, std::vector<MPI_Request> requests);
+
+}  // namespace plait::test

@@ -1,0 +1,309 @@
+// usage: scenarios NAME. Each is a correct program for two ranks, and aborts if MPI's rules do not hold.
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <map>
+#include <string>
+#include <thread>
+
+#include "tests/mpi_hooks/programs/rank.hpp"
+
+namespace plait::test {
+namespace {
+
+constexpr int kLarge = 4 << 20;
+MPI_Comm world() { return MPI_COMM_WORLD; }
+bool is_sender() { return rank_in() == 0; }
+
+// The sender's holds the message, and the receiver's is to.
+Memory large(std::uint64_t seed = 1, Place place = Place::gpu) {
+  return is_sender() ? Memory(Place::gpu, pattern(kLarge, seed)) : Memory(place, kLarge);
+}
+
+void require_message(const Memory& memory, std::uint64_t seed = 1) { require(memory.read() == pattern(kLarge, seed)); }
+
+MPI_Request start(const Memory& memory, int tag = 0, MPI_Comm comm = world()) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (is_sender()) MPI_Isend(memory.data(), memory.size(), MPI_BYTE, 1, tag, comm, &request);
+  if (!is_sender()) MPI_Irecv(memory.data(), memory.size(), MPI_BYTE, 0, tag, comm, &request);
+  return request;
+}
+
+int finish(MPI_Request request) { return MPI_Wait(&request, MPI_STATUS_IGNORE); }
+
+void one_message() {
+  const Memory memory = large();
+  if (is_sender()) MPI_Send(memory.data(), kLarge, MPI_BYTE, 1, 0, world());
+  if (!is_sender()) MPI_Recv(memory.data(), kLarge, MPI_BYTE, 0, 0, world(), MPI_STATUS_IGNORE);
+  require_message(memory);
+}
+
+void receiver_in_barrier() {
+  const Memory memory = large();
+  if (!is_sender()) {
+    MPI_Request request = start(memory);
+    MPI_Barrier(world());
+    MPI_Barrier(world());
+    finish(request);
+    return require_message(memory);
+  }
+  MPI_Barrier(world());
+  finish(start(memory));
+  memory.write(pattern(kLarge, 2));
+  MPI_Barrier(world());
+}
+
+// The receiver starts to pull, and then leaves the hook for good until the sender is through.
+void receiver_leaves_midway() {
+  const Memory memory = large();
+  MPI_Request request = is_sender() ? start(memory) : MPI_REQUEST_NULL;
+  if (is_sender()) {
+    finish(request);
+  } else {
+    MPI_Probe(0, 0, world(), MPI_STATUS_IGNORE);
+    request = start(memory);
+  }
+  MPI_Barrier(world());
+  if (!is_sender()) finish(request);
+  require_message(memory);
+}
+
+// The receiver has no GPU context, and the sender is in a call that is not hooked.
+void receiver_without_gpu() {
+  for (int round = 0; round < 2; ++round) {
+    const Memory memory = large(round, Place::host);
+    MPI_Request request = start(memory);
+    if (!is_sender()) finish(request);
+    MPI_Barrier(world());
+    if (is_sender()) finish(request);
+    require_message(memory, round);
+  }
+}
+
+// More empty messages than the board holds come between large ones, all with one tag.
+void flood_of_empty_messages() {
+  constexpr int kMessages = 701;
+  const std::array memories{large(0), large(1), large(2)};
+  const auto is_large = [](int index) { return index % 350 == 0; };
+  std::vector<MPI_Request> requests(kMessages);
+  std::vector<MPI_Status> statuses(kMessages);
+  const Memory empty(Place::host, 0);
+  if (!is_sender()) MPI_Barrier(world());
+  for (int i = 0; i < kMessages; ++i) requests[i] = start(is_large(i) ? memories.at(i / 350) : empty);
+  if (is_sender()) MPI_Barrier(world());
+  for (int i = kMessages - 1; i >= 0; --i) MPI_Wait(&requests[i], &statuses[i]);
+  for (int i = 0; i < kMessages && !is_sender(); ++i) require(length_in(statuses[i]) == (is_large(i) ? kLarge : 0));
+  for (int i = 0; i < 3; ++i) require_message(memories.at(i), i);
+  MPI_Barrier(world());
+  one_message();
+}
+
+void persistent_requests() {
+  const Memory memory = large();
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (is_sender()) MPI_Send_init(memory.data(), kLarge, MPI_BYTE, 1, 0, world(), &request);
+  if (!is_sender()) MPI_Recv_init(memory.data(), kLarge, MPI_BYTE, 0, 0, world(), &request);
+  for (int round = 0; round < 3; ++round) {
+    MPI_Status status{};
+    if (is_sender()) memory.write(pattern(kLarge, round));
+    MPI_Start(&request);
+    MPI_Wait(&request, &status);
+    require_message(memory, round);
+    MPI_Wait(&request, &status);
+    require(request != MPI_REQUEST_NULL && status.MPI_TAG == MPI_ANY_TAG && length_in(status) == 0);
+  }
+  MPI_Request_free(&request);
+}
+
+void freed_requests_and_communicator() {
+  MPI_Comm comm = MPI_COMM_NULL;
+  MPI_Comm_dup(world(), &comm);
+  const Memory memory = large();
+  MPI_Request request = start(memory, 0, comm);
+  MPI_Comm_free(&comm);
+  if (is_sender()) finish(request);
+  if (!is_sender()) MPI_Request_free(&request);
+  finish(start(Memory(Place::host, 1)));
+  require_message(memory);
+}
+
+void cancelled_send() {
+  const Memory memory = large();
+  MPI_Request request = start(memory);
+  MPI_Status status{};
+  int cancelled = 0;
+  if (is_sender()) MPI_Cancel(&request);
+  MPI_Wait(&request, &status);
+  MPI_Test_cancelled(&status, &cancelled);
+  require(cancelled == 0);
+  require_message(memory);
+}
+
+void synchronous_send_waits() {
+  const Memory memory = large();
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (is_sender()) {
+    MPI_Issend(memory.data(), kLarge, MPI_BYTE, 1, 0, world(), &request);
+    for (int done = 0, tries = 0; tries < 20; ++tries) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+      require(done == 0);
+    }
+  }
+  MPI_Barrier(world());
+  finish(is_sender() ? request : start(memory));
+  require_message(memory);
+}
+
+void buffered_send_does_not_wait() {
+  const Memory memory = large();
+  std::vector<char> room(kLarge + MPI_BSEND_OVERHEAD);
+  int size = static_cast<int>(room.size());
+  MPI_Buffer_attach(room.data(), size);
+  if (is_sender()) MPI_Bsend(memory.data(), kLarge, MPI_BYTE, 1, 0, world());
+  MPI_Barrier(world());
+  if (!is_sender()) finish(start(memory));
+  void* detached = nullptr;
+  MPI_Buffer_detach(static_cast<void*>(&detached), &size);
+  require_message(memory);
+}
+
+void truncation_reaches_the_handler() {
+  static int calls = 0;
+  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+  MPI_Comm_create_errhandler([](MPI_Comm*, int* error, ...) { calls += class_of(*error) == MPI_ERR_TRUNCATE ? 1 : 100; }, &handler);
+  MPI_Comm_set_errhandler(world(), handler);
+  const Memory memory = large();
+  if (is_sender()) return require(finish(start(memory)) == MPI_SUCCESS);
+  require(class_of(MPI_Recv(memory.data(), kLarge - 1, MPI_BYTE, 0, 0, world(), MPI_STATUS_IGNORE)) == MPI_ERR_TRUNCATE);
+  require(calls == 1 && memory.read().back() == 0xEE);
+}
+
+// A small message that is truncated comes first, and the hook must look at it to place the large one.
+void truncation_before_a_large_message() {
+  MPI_Comm comm = MPI_COMM_NULL;
+  MPI_Comm_dup(world(), &comm);
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  const Memory small(Place::host, is_sender() ? 8 : 0);
+  const Memory memory = large();
+  MPI_Request first = start(small, 0, comm);
+  require(finish(start(memory, 0, comm)) == MPI_SUCCESS);
+  require_message(memory);
+  MPI_Comm_set_errhandler(world(), MPI_ERRORS_RETURN);
+  require(class_of(finish(first)) == (is_sender() ? MPI_SUCCESS : MPI_ERR_TRUNCATE));
+}
+
+void bad_arguments() {
+  MPI_Comm_set_errhandler(world(), MPI_ERRORS_RETURN);
+  const Memory memory = large();
+  require(class_of(MPI_Send(memory.data(), kLarge, MPI_BYTE, 2, 0, world())) == MPI_ERR_RANK);
+  require(class_of(MPI_Send(memory.data(), kLarge, MPI_BYTE, 1, -5, world())) == MPI_ERR_TAG);
+  require(class_of(MPI_Send(memory.data(), -1, MPI_BYTE, 1, 0, world())) == MPI_ERR_COUNT);
+  require(class_of(MPI_Recv(memory.data(), 1, MPI_DATATYPE_NULL, 0, 0, world(), MPI_STATUS_IGNORE)) == MPI_ERR_TYPE);
+  require(class_of(MPI_Bcast(memory.data(), kLarge, MPI_BYTE, 2, world())) == MPI_ERR_ROOT);
+  one_message();
+}
+
+// Libraries clean up in this way.
+void message_during_finalize() {
+  int key = MPI_KEYVAL_INVALID;
+  const auto on_delete = [](MPI_Comm, int, void*, void*) {
+    one_message();
+    return MPI_SUCCESS;
+  };
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &key, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+}
+
+// Along a ring of two, what goes down arrives from above.
+void ring_of_two() {
+  const int size = 2;
+  const int periodic = 1;
+  MPI_Comm ring = MPI_COMM_NULL;
+  MPI_Cart_create(world(), 1, &size, &periodic, 0, &ring);
+  const Memory out(Place::gpu, pattern(2L * kLarge, rank_in()));
+  const Memory in(Place::gpu, 2L * kLarge);
+  MPI_Neighbor_alltoall(out.data(), kLarge, MPI_BYTE, in.data(), kLarge, MPI_BYTE, ring);
+  Bytes expected = pattern(2L * kLarge, 1 - rank_in());
+  std::ranges::rotate(expected, expected.begin() + kLarge);
+  require(in.read() == expected);
+}
+
+// All threads use one tag, so any may get any message. A message's length says what it must hold.
+void threads() {
+  constexpr int kThreads = 4;
+  constexpr int kRounds = 12;
+  constexpr std::array kLengths{0, 1 << 20, 24, 300'000};
+  std::atomic<MPI_Count> received = 0;
+  const auto work = [&](int thread) {
+    use_gpu();
+    for (int round = 0; round < kRounds; ++round) {
+      const int length = kLengths.at((thread + round) % kLengths.size());
+      const Memory out(Place::gpu, pattern(length, length));
+      const Memory in(Place::gpu, 1 << 20);
+      MPI_Request request = MPI_REQUEST_NULL;
+      MPI_Message message = MPI_MESSAGE_NULL;
+      MPI_Status status{};
+      MPI_Isend(out.data(), length, MPI_BYTE, 1 - rank_in(), 0, world(), &request);
+      if (thread % 2 == 0) {
+        MPI_Recv(in.data(), in.size(), MPI_BYTE, MPI_ANY_SOURCE, MPI_ANY_TAG, world(), &status);
+      } else {
+        MPI_Mprobe(1 - rank_in(), 0, world(), &message, &status);
+        MPI_Mrecv(in.data(), static_cast<int>(length_in(status)), MPI_BYTE, &message, &status);
+      }
+      finish(request);
+      const Bytes expected = pattern(length_in(status), length_in(status));
+      require(std::equal(expected.begin(), expected.end(), in.read().begin()));
+      received += length_in(status);
+    }
+  };
+  {
+    std::vector<std::jthread> all(kThreads);
+    for (int thread = 0; thread < kThreads; ++thread) all[thread] = std::jthread(work, thread);
+  }
+  require(received == MPI_Count{kRounds} * (kLengths[1] + kLengths[2] + kLengths[3]));
+}
+
+// Only its two ends are filled and checked.
+void over_four_gibibytes() {
+  constexpr int kWords = (1 << 29) + 1;
+  constexpr std::size_t kBytes = kWords * sizeof(double);
+  CUdeviceptr memory = 0;
+  require(cuMemAlloc(&memory, kBytes) == CUDA_SUCCESS);
+  const Bytes mark = pattern(64, 1);
+  MPI_Status status{};
+  for (const CUdeviceptr at : {memory, memory + kBytes - mark.size()}) {
+    if (is_sender()) cuMemcpyHtoD(at, mark.data(), mark.size());
+  }
+  cuCtxSynchronize();
+  if (is_sender()) return require(MPI_Send(reinterpret_cast<void*>(memory), kWords, MPI_DOUBLE, 1, 0, world()) == MPI_SUCCESS);
+  MPI_Recv(reinterpret_cast<void*>(memory), kWords, MPI_DOUBLE, 0, 0, world(), &status);
+  int count = 0;
+  MPI_Get_count(&status, MPI_DOUBLE, &count);
+  require(count == kWords);
+  for (Bytes found(mark.size()); const CUdeviceptr at : {memory, memory + kBytes - mark.size()}) {
+    cuMemcpyDtoH(found.data(), at, found.size());
+    require(found == mark);
+  }
+}
+
+}  // namespace
+}  // namespace plait::test
+
+int main(int argc, char** argv) {
+  using namespace plait::test;
+#define SCENARIO(name) {#name, name}
+  const std::map<std::string, void (*)()> scenarios{
+      SCENARIO(one_message), SCENARIO(receiver_in_barrier), SCENARIO(receiver_leaves_midway),
+      SCENARIO(receiver_without_gpu), SCENARIO(flood_of_empty_messages), SCENARIO(persistent_requests),
+      SCENARIO(freed_requests_and_communicator), SCENARIO(cancelled_send), SCENARIO(synchronous_send_waits),
+      SCENARIO(buffered_send_does_not_wait), SCENARIO(truncation_reaches_the_handler),
+      SCENARIO(truncation_before_a_large_message), SCENARIO(bad_arguments), SCENARIO(message_during_finalize),
+      SCENARIO(ring_of_two), SCENARIO(threads), SCENARIO(over_four_gibibytes)};
+  const auto scenario = scenarios.at(argv[1]);
+  int provided = 0;
+  MPI_Init_thread(&argc, &argv, scenario == threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
+  if (scenario != receiver_without_gpu || is_sender()) use_gpu();
+  scenario();
+  return MPI_Finalize();
+}
