@@ -27,7 +27,7 @@ add_feature_info("UCX plugin" ucx_FOUND "needs the headers of UCX 1.18 or later"
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI COMPONENTS CXX)
-add_feature_info("MPI benchmarks" MPI_FOUND "need an MPI")
+add_feature_info("MPI hook and benchmarks" MPI_FOUND "need an MPI")
 
 find_package(benchmark QUIET)
 add_feature_info("Microbenchmarks" benchmark_FOUND "need Google Benchmark")

@@ -13,7 +13,7 @@ namespace {
 
 class Group {
  public:
-  Group(int (*get)(MPI_Comm, MPI_Group*), MPI_Comm comm) { check(get(comm, &handle_)); }
+  Group(int (*group_of)(MPI_Comm, MPI_Group*), MPI_Comm comm) { check(group_of(comm, &handle_)); }
   ~Group() { PMPI_Group_free(&handle_); }
   Group(const Group&) = delete;
   Group& operator=(const Group&) = delete;

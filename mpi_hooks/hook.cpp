@@ -2,6 +2,8 @@
 
 #include <sched.h>
 
+#include <algorithm>
+
 #include "mpi_hooks/completion.hpp"
 
 namespace plait::mpi {

@@ -9,8 +9,8 @@
 
 #define REAL(name)                                                                                  \
   ([] {                                                                                             \
-    static const auto found = reinterpret_cast<decltype(&PMPI_##name)>(dlsym(RTLD_NEXT, "PMPI_" #name)); \
-    return found;                                                                                   \
+    static const auto beneath = reinterpret_cast<decltype(&PMPI_##name)>(dlsym(RTLD_NEXT, "PMPI_" #name)); \
+    return beneath;                                                                                 \
   }())
 
 // Open MPI 5 has some of MPI 4's calls, but not those with large counts.

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <span>
+#include <vector>
 
 #include "mpi_hooks/datatypes.hpp"
 #include "mpi_hooks/errors.hpp"

@@ -3,6 +3,7 @@
 #include <link.h>
 #include <sched.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <random>

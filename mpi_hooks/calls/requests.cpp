@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "mpi_hooks/calls/interpose.hpp"
 
 namespace plait::mpi {

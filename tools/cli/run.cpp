@@ -27,6 +27,7 @@ struct RunRequest {
   std::optional<std::string> reorder_seed;
   Words faults;
   bool stock = false;
+  std::string mpi_hook;  // the family of MPIs whose hook to load, or "auto"; empty for none
 };
 
 void set(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
@@ -74,7 +75,7 @@ class List {
   Words items_;
 };
 
-std::string library_folder(const char* part) {
+std::string library_folder(const std::string& part) {
   const auto prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
   const std::string folder = prefix / "lib/plait" / part;
   if (folder.find(':') != std::string::npos) {
@@ -90,16 +91,47 @@ void preload(const std::string& library) {
   List("ASAN_OPTIONS", ':').put_first("verify_asan_link_order=0");
 }
 
+// LD_PRELOAD cannot hold a space, so such a library goes by its name alone.
+void set_preloaded(const std::string& folder, const std::string& name, bool wanted) {
+  const bool by_name = folder.find(' ') != std::string::npos;
+  const std::string library = by_name ? name : folder + "/" + name;
+  if (!wanted) return List("LD_PRELOAD", ':').remove(library);
+  if (by_name) List("LD_LIBRARY_PATH", ':').put_last(folder);
+  preload(library);
+}
+
 // UCX reads UCX_PLUGIN_PATH only from 1.22 on, and which UCX the command will load cannot be known here.
 void reach_older_ucx(bool stock) {
   const std::string folder = library_folder("ucx");
   const std::string name = "libplait_ucx_preload.so";
-  const bool by_name = folder.find(' ') != std::string::npos;  // LD_PRELOAD cannot hold a space
-  const std::string library = by_name ? name : folder + "/" + name;
-  if (stock) return List("LD_PRELOAD", ':').remove(library);
-  if (!std::filesystem::exists(folder + "/" + name)) return;  // built without UCX
-  if (by_name) List("LD_LIBRARY_PATH", ':').put_last(folder);
-  preload(library);
+  if (std::filesystem::exists(folder + "/" + name)) set_preloaded(folder, name, !stock);
+}
+
+// Hydra is MPICH's launcher, whatever name it is called by.
+bool is_hydra(const std::string& program) {
+  const Words folders = program.find('/') == std::string::npos ? List("PATH", ':').items() : Words{""};
+  for (const std::filesystem::path folder : folders) {
+    if (exists(folder / program)) return canonical(folder / program).extension() == ".hydra";
+  }
+  return false;
+}
+
+void select_mpi_hook(const RunRequest& request, const std::string& program) {
+  const std::string name = "libplait_mpi.so";
+  const auto is_built = [&](const std::string& family) {
+    return std::filesystem::exists(library_folder(family) + "/" + name);
+  };
+  if (request.stock) {
+    for (const char* family : {"openmpi", "mpich"}) set_preloaded(library_folder(family), name, false);
+  }
+  if (request.stock || request.mpi_hook.empty()) return;
+  const std::string likely = is_hydra(program) || !is_built("openmpi") ? "mpich" : "openmpi";
+  const std::string family = request.mpi_hook == "auto" ? likely : request.mpi_hook;
+  if (!is_built(family)) {
+    throw std::runtime_error(fmt::format("the MPI hook is not built for {}: {:?} has no {}", family,
+                                         library_folder(family), name));
+  }
+  set_preloaded(library_folder(family), name, true);
 }
 
 void select_transport(bool stock) {
@@ -138,17 +170,18 @@ bool select_virtual_node(const RunRequest& request) {
   }
   // An idle rank must pass the node's time on, and there may be more ranks than cores.
   set_unless_set("OMPI_MCA_mpi_yield_when_idle", "1");
+  set_unless_set("MPIR_CVAR_CH4_PROGRESS_THROTTLE", "1");
+  set_unless_set("MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT", "1");
   set_unless_set("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe");
   set_unless_set("PRTE_MCA_hwloc_default_binding_policy", "none");
   return true;
 }
 
-// Open MPI takes UCX only where there is InfiniBand, and some builds ship with CUDA support turned off.
+// Open MPI takes UCX only where there is InfiniBand.
 void send_gpu_messages_through_ucx() {
   set_unless_set("OMPI_MCA_pml", "ucx");
   set_unless_set("OMPI_MCA_pml_ucx_tls", "any");
   set_unless_set("OMPI_MCA_pml_ucx_devices", "any");
-  set_unless_set("OMPI_MCA_opal_cuda_support", "1");
 }
 
 [[noreturn]] void become(Words command) {
@@ -180,8 +213,10 @@ void run(const RunRequest& request, Words command) {
   read_settings();
   for (const std::string& line : unknown_variables()) fmt::print(stderr, "plait: {}\n", line);
   const bool has_gpus = select_virtual_node(request) || dlopen("libcuda.so.1", RTLD_LAZY) != nullptr;
-  if (has_gpus) send_gpu_messages_through_ucx();
+  if (has_gpus) set_unless_set("OMPI_MCA_opal_cuda_support", "1");  // some builds ship with it turned off
+  if (has_gpus && request.mpi_hook.empty()) send_gpu_messages_through_ucx();
   select_transport(request.stock);
+  select_mpi_hook(request, command.front());
   become(std::move(command));
 }
 
@@ -209,6 +244,10 @@ void add_run(CLI::App& app) {
       ->allow_extra_args(false)
       ->needs(node);
   command->add_flag("--stock", request->stock, "Leave Plait out, and change nothing else");
+  command
+      ->add_flag("--mpi-hook{auto}", request->mpi_hook,
+                 "Load the hook for an MPI that has no UCX; =openmpi or =mpich says which MPI")
+      ->check(CLI::IsMember({"auto", "openmpi", "mpich"}));
   add_node_options(*command, request->node);
   // The words are taken as they are. As an option's values, those like [a,b] would be split.
   command->prefix_command()->usage("plait run [OPTIONS] -- CMD...");
