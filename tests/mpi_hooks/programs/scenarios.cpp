@@ -168,10 +168,12 @@ void buffered_send_does_not_wait() {
   require_message(memory);
 }
 
+int calls = 0;
+void count_error(MPI_Comm* /*comm*/, int* error, ...) { calls += class_of(*error) == MPI_ERR_TRUNCATE ? 1 : 100; }
+
 void truncation_reaches_the_handler() {
-  static int calls = 0;
   MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
-  MPI_Comm_create_errhandler([](MPI_Comm*, int* error, ...) { calls += class_of(*error) == MPI_ERR_TRUNCATE ? 1 : 100; }, &handler);
+  MPI_Comm_create_errhandler(count_error, &handler);
   MPI_Comm_set_errhandler(world(), handler);
   const Memory memory = large();
   if (is_sender()) return require(finish(start(memory)) == MPI_SUCCESS);
