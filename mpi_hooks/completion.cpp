@@ -78,12 +78,11 @@ void Batch::arrive(int index, const MPI_Status& status, int error) {
     if (effect_ == Effect::completes) requests_[index] = shown_[index];
     return;
   }
-  // After an error, MPICH's MPI_Testall may keep a complete request, and Open MPI may free a persistent one.
-  const bool freed = shown_[index] == MPI_REQUEST_NULL;
-  entry.retires = effect_ == Effect::completes && (freed || operation->request_is_persistent);
+  // After an error, MPICH's MPI_Testall may keep a complete request.
+  entry.retires = effect_ == Effect::completes && shown_[index] == MPI_REQUEST_NULL;
   operation->request = shown_[index];
   operation->arrive(status, error);
-  if (entry.retires && (!operation->persistent || (freed && operation->request_is_persistent))) {
+  if (entry.retires && !operation->persistent) {
     entry.ended = std::move(hook_.requests.extract(std::exchange(requests_[index], MPI_REQUEST_NULL)).mapped());
   }
 }

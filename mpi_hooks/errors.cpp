@@ -5,6 +5,36 @@
 #include <cstdlib>
 
 namespace plait::mpi {
+namespace {
+
+class Silenced {
+ public:
+  explicit Silenced(MPI_Comm comm) : comm_(comm) {
+    PMPI_Comm_get_errhandler(comm, &handler_);
+    PMPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  }
+  ~Silenced() {
+    PMPI_Comm_set_errhandler(comm_, handler_);
+    PMPI_Errhandler_free(&handler_);
+  }
+  Silenced(const Silenced&) = delete;
+  Silenced& operator=(const Silenced&) = delete;
+
+ private:
+  MPI_Comm comm_;
+  MPI_Errhandler handler_ = MPI_ERRHANDLER_NULL;
+};
+
+}  // namespace
+
+int look_quietly(MPI_Request request, int& complete, MPI_Status& status) {
+#ifndef OPEN_MPI
+  // MPICH raises the request's error here, on one of these two. Open MPI does not raise it.
+  const Silenced world(MPI_COMM_WORLD);
+  const Silenced self(MPI_COMM_SELF);
+#endif
+  return REAL(Request_get_status)(request, &complete, &status);
+}
 
 void check_private(int code) {
   if (code == MPI_SUCCESS) return;

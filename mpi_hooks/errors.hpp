@@ -19,6 +19,9 @@ inline void check(int code) {
 // For MPI's calls on the hook's private communicators, whose errors no handler sees.
 void check_private(int code);
 
+// MPI_Request_get_status, for a request whose error is not due to reach a handler yet.
+int look_quietly(MPI_Request request, int& complete, MPI_Status& status);
+
 // A new error code, for which MPI_Error_string gives the reason.
 int error_code_for(const char* reason);
 

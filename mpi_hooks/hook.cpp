@@ -26,6 +26,7 @@ int tag_bound() {
 
 Operation::~Operation() {
   if (request != MPI_REQUEST_NULL) REAL(Request_free)(&request);
+  if (stand_in != MPI_REQUEST_NULL) REAL(Request_free)(&stand_in);
 }
 
 void Abandon::operator()(Operation* operation) const {

@@ -82,6 +82,13 @@ class Hook {
     }
   }
 
+  // Returns the handle for the program.
+  MPI_Request track(Owned<> operation) {
+    MPI_Request handle = operation->handle();
+    requests.emplace(handle, std::move(operation));
+    return handle;
+  }
+
   void adopt_orphan(std::unique_ptr<Operation> operation) { orphans_.push_back(std::move(operation)); }
   // A program may take the end of one receive to mean that an earlier one, whose request it freed, has ended.
   void let_orphans_land() {

@@ -39,11 +39,14 @@ class Operation {
   virtual void retire() { active = false; }
 
   virtual bool can_be_cancelled() const { return false; }
+  MPI_Request handle() const { return stand_in != MPI_REQUEST_NULL ? stand_in : request; }
 
   Hook& hook;
   std::shared_ptr<Communicator> comm;  // null if it is not known
   MPI_Request request = MPI_REQUEST_NULL;  // MPI's; freed with this object
-  bool request_is_persistent = false;
+  // What the program holds where `request` will not do: a persistent request that is never started, because
+  // MPICH deactivates one that is only looked at. It is freed with this object too.
+  MPI_Request stand_in = MPI_REQUEST_NULL;
   bool persistent = false;  // as the program sees it
   bool active = false;
 

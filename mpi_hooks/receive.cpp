@@ -24,16 +24,9 @@ void* Receive::prepare_target() {
   return mirror_.emplace(buffer_).stand_in(buffer_.address);
 }
 
-void Receive::make_request_persistent() {
-  check(REAL_WIDEST(Recv_init)(prepare_target(), static_cast<Count>(buffer_.count), buffer_.type->handle, source_,
-                               tag_, comm->handle, &request));
-  request_is_persistent = true;
-}
-
 void Receive::start() {
-  check(request_is_persistent ? REAL(Start)(&request)
-                   : REAL_WIDEST(Irecv)(prepare_target(), static_cast<Count>(buffer_.count), buffer_.type->handle,
-                                        source_, tag_, comm->handle, &request));
+  check(REAL_WIDEST(Irecv)(prepare_target(), static_cast<Count>(buffer_.count), buffer_.type->handle, source_,
+                           tag_, comm->handle, &request));
   active = true;
   if (comm->may_hear_peer(source_)) hook.posted.add(*this);
 }
@@ -71,7 +64,7 @@ bool Receive::try_to_settle() {
   if (!match_.arrived) {
     int complete = 0;
     MPI_Status status{};
-    const int error = REAL(Request_get_status)(request, &complete, &status);
+    const int error = look_quietly(request, complete, status);
     if (complete == 0) return false;
     arrive(status, error);
   }
@@ -153,6 +146,7 @@ void Receive::retire() {
   match_ = {};
   pull_.reset();
   packed_.reset();
+  mirror_.reset();
   Operation::retire();
 }
 

@@ -25,7 +25,6 @@ class Receive final : public Operation {
   Receive(Hook& owner, Buffer buffer, int source, int tag, std::shared_ptr<Communicator> communicator);
   ~Receive() override;
 
-  void make_request_persistent();
   void start() override;
   void start_probed(MPI_Message* message, const Probed& probed);
   // For a blocking receive that MPI has finished, with none other posted.

@@ -28,10 +28,18 @@ bool takes_receive(Hook& hook, const Message& message) {
   return is_sound_receive(hook, message) && Receive::is_needed(hook, message);
 }
 
-int hand_out(Hook& hook, Owned<> operation, MPI_Request handle, MPI_Request* request) {
-  hook.requests.emplace(handle, std::move(operation));
-  *request = handle;
+int hand_out(Hook& hook, Owned<> operation, MPI_Request* request) {
+  *request = hook.track(std::move(operation));
   return MPI_SUCCESS;
+}
+
+// `real` makes MPI's own persistent request, in `request`.
+template <typename Real>
+int hand_out_persistent(Hook& hook, Owned<> operation, MPI_Request* request, Real real) {
+  check(real());
+  operation->persistent = true;
+  operation->stand_in = *request;
+  return hand_out(hook, std::move(operation), request);
 }
 
 int start_and_wait(Operation& operation, MPI_Status* status) {
@@ -61,18 +69,13 @@ Outcome start_send(Hook& hook, Mode mode, const Message& message, MPI_Request* r
     return MPI_SUCCESS;
   }
   hook.progress();
-  MPI_Request handle = operation->request;
-  return hand_out(hook, std::move(operation), handle, request);
+  return hand_out(hook, std::move(operation), request);
 }
 
-// The program holds MPI's own persistent request, which is never started.
 template <typename Real>
 Outcome make_send(Hook& hook, Mode mode, const Message& message, MPI_Request* request, Real real) {
   if (!takes_send(hook, message)) return kPassOn;
-  Owned<Send> operation = make_owned<Send>(hook, mode, message);
-  operation->persistent = true;
-  check(real());
-  return hand_out(hook, std::move(operation), *request, request);
+  return hand_out_persistent(hook, make_owned<Send>(hook, mode, message), request, real);
 }
 
 template <typename Real>
@@ -98,17 +101,13 @@ Outcome start_receive(Hook& hook, const Message& message, MPI_Request* request) 
   Owned<Receive> operation = make_owned<Receive>(hook, message);
   operation->start();
   hook.claim_offers();
-  MPI_Request handle = operation->request;
-  return hand_out(hook, std::move(operation), handle, request);
+  return hand_out(hook, std::move(operation), request);
 }
 
-Outcome make_receive(Hook& hook, const Message& message, MPI_Request* request) {
-  if (!takes_receive(hook, message) || request == nullptr) return kPassOn;
-  Owned<Receive> operation = make_owned<Receive>(hook, message);
-  operation->make_request_persistent();
-  operation->persistent = true;
-  MPI_Request handle = operation->request;
-  return hand_out(hook, std::move(operation), handle, request);
+template <typename Real>
+Outcome make_receive(Hook& hook, const Message& message, MPI_Request* request, Real real) {
+  if (!takes_receive(hook, message)) return kPassOn;
+  return hand_out_persistent(hook, make_owned<Receive>(hook, message), request, real);
 }
 
 enum class Buffers { two, one };
@@ -126,7 +125,9 @@ Owned<Receive> start_both(Hook& hook, const Message& out, const Message& in, Buf
   Owned<Receive> receiving = make_owned<Receive>(hook, in);
   if (buffers == Buffers::one) sending->detach_from_buffer();
   // Plain receives from MPI_PROC_NULL may all get one handle.
-  if (!blocking && in.rank == MPI_PROC_NULL) receiving->make_request_persistent();
+  if (!blocking && in.rank == MPI_PROC_NULL) {
+    check(REAL(Recv_init)(nullptr, 0, MPI_BYTE, 0, 0, hook.world, &receiving->stand_in));
+  }
   sending->start();
   receiving->start();
   receiving->pair_with(std::move(sending));
@@ -142,8 +143,7 @@ Outcome exchange(Hook& hook, const Message& out, const Message& in, Buffers buff
 Outcome start_exchange(Hook& hook, const Message& out, const Message& in, Buffers buffers, MPI_Request* request) {
   Owned<Receive> operation = request == nullptr ? nullptr : start_both(hook, out, in, buffers, false);
   if (operation == nullptr) return kPassOn;
-  MPI_Request handle = operation->request;
-  return hand_out(hook, std::move(operation), handle, request);
+  return hand_out(hook, std::move(operation), request);
 }
 #endif
 
@@ -171,7 +171,7 @@ Outcome start_exchange(Hook& hook, const Message& out, const Message& in, Buffer
   PLAIT_HOOK(Irecv##c, comm, (void* buffer, MESSAGE_PARAMETERS(Width), MPI_Request* request),                 \
              (MESSAGE, request), start_receive(hook, {MESSAGE}, request))                                     \
   PLAIT_HOOK(Recv_init##c, comm, (void* buffer, MESSAGE_PARAMETERS(Width), MPI_Request* request),             \
-             (MESSAGE, request), make_receive(hook, {MESSAGE}, request))
+             (MESSAGE, request), make_receive(hook, {MESSAGE}, request, real))
 PLAIT_FOR_EACH_WIDTH(SENDS_AND_RECEIVES)
 
 #define EXCHANGES(two_buffers, one_buffer, action, Width, Result)                                             \

@@ -65,8 +65,7 @@ Outcome start_receiving_probed(Hook& hook, void* buffer, MPI_Count count, MPI_Da
                                MPI_Request* request) {
   Owned<Receive> operation = request == nullptr ? nullptr : start_probed(hook, buffer, count, type, message);
   if (operation == nullptr) return kPassOn;
-  *request = operation->request;
-  hook.requests.emplace(*request, std::move(operation));
+  *request = hook.track(std::move(operation));
   return MPI_SUCCESS;
 }
 

@@ -30,17 +30,13 @@ Outcome start(Hook& hook, int count, MPI_Request* requests) {
 
 // MPI lets a cancellation fail. That of an announced send must, because its notice cannot be taken back.
 Outcome cancel(Hook& hook, MPI_Request* request) {
-  const Operation* operation = operation_of(hook, request);
-  if (operation == nullptr) return kPassOn;
-  return operation->can_be_cancelled() ? REAL(Cancel)(request) : MPI_SUCCESS;
+  Operation* operation = operation_of(hook, request);
+  if (operation == nullptr || !operation->active) return kPassOn;
+  return operation->can_be_cancelled() ? REAL(Cancel)(&operation->request) : MPI_SUCCESS;
 }
 
 Outcome free_request(Hook& hook, MPI_Request* request) {
-  const Operation* operation = operation_of(hook, request);
-  if (operation == nullptr) return kPassOn;
-  const bool holds_handle = operation->request == *request;
-  hook.requests.erase(*request);
-  if (!holds_handle) return REAL(Request_free)(request);
+  if (request == nullptr || hook.requests.erase(*request) == 0) return kPassOn;
   *request = MPI_REQUEST_NULL;
   return MPI_SUCCESS;
 }

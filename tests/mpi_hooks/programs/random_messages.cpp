@@ -38,7 +38,10 @@ class Messages {
     if (dice_.one_in(3)) cancel_a_receive();
     const std::vector<Ending> endings = complete(dice_, requests_);
     for (std::size_t i = 0; i < endings.size(); ++i) {
-      if (targets_[i] != nullptr) round_.note("request", endings[i].status, endings[i].error, *targets_[i]);
+      if (targets_[i] == nullptr) continue;
+      const auto& [status, error, foreseen] = endings[i];
+      require(!foreseen || length_in(*foreseen) == length_in(status));
+      round_.note("request", status, error, *targets_[i]);
     }
     MPI_Barrier(comm_);
   }

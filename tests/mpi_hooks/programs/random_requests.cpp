@@ -41,11 +41,14 @@ class Completer {
     MPI_Status status{};
     MPI_Status looked{};
     int done = 1;
-    if (way == 2) MPI_Request_get_status(requests_[index], &done, &looked);
+    const int early_error = way == 2 ? MPI_Request_get_status(requests_[index], &done, &looked) : MPI_SUCCESS;
     if (done == 0) return;
     const int error = way == 0 ? MPI_Wait(&requests_[index], &status) : MPI_Test(&requests_[index], &done, &status);
-    if (way == 2) require(done != 0 && (error != MPI_SUCCESS || length_in(looked) == length_in(status)));
+    // MPICH 5.0 completes a persistent request that is only looked at.
+    if (way == 2 && status.MPI_TAG == MPI_ANY_TAG) return end(index, looked, early_error);
+    require(way != 2 || done != 0);
     if (done != 0) end(index, status, error);
+    if (way == 2 && error == MPI_SUCCESS) endings_[index].foreseen = looked;
   }
 
   void any(bool waits) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "tests/mpi_hooks/programs/random.hpp"
 
 namespace plait::test {
@@ -7,6 +9,7 @@ namespace plait::test {
 struct Ending {
   MPI_Status status{};
   int error = MPI_SUCCESS;
+  std::optional<MPI_Status> foreseen;  // by MPI_Request_get_status
 };
 
 // Completes all the requests, some of which may be null, with a random mix of every wait and test.
