@@ -10,8 +10,6 @@ namespace {
 
 // Below this a message is one copy, and nothing else runs.
 constexpr std::uint64_t kSmallMessage = 128 * kKiB;
-// The first message of this size has rings made.
-constexpr std::uint64_t kLargeMessage = 512 * kKiB;
 // The direct route commits itself no further ahead, so that a change of load or of a link can still be met.
 constexpr double kLongestClaim = 1e-3;
 constexpr double kLongestDelay = 200e-6;
@@ -37,11 +35,11 @@ void Initiator::start(Transfer& transfer) {
   is_put_ = transfer.is_put;
   if (transfer.length < kSmallMessage && transfer.mapped != 0 && direct_ != nullptr) {
     send_whole(transfer);
-    return;
+  } else {
+    post(transfer);
+    claim();
   }
-  post(transfer);
-  claim();
-  if (transfer.length >= kLargeMessage) want_routes();
+  want_routes();
 }
 
 void Initiator::send_whole(Transfer& transfer) {

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+
+#include "plait/plait.h"
+#include "tests/runtime/buffer.hpp"
+#include "tests/runtime/job.hpp"
+
+#define EXPECT_PLAIT(call) EXPECT_EQ(call, PLAIT_OK) << plait_last_error()
+
+namespace plait::test {
+
+template <auto Release>
+struct Releases {
+  void operator()(auto* handle) const { Release(handle); }
+};
+using RegionHandle = std::unique_ptr<plait_region, Releases<plait_deregister>>;
+using RemoteHandle = std::unique_ptr<plait_remote, Releases<plait_remote_close>>;
+
+// What a peer needs to reach a span.
+struct Ticket {
+  plait_key key{};
+  Span span;
+};
+
+struct Exposed {
+  RegionHandle region;
+  Ticket ticket;
+};
+
+// The status of a transfer, once it has ended.
+using Ending = std::optional<plait_status>;
+
+// A rank's use of the C API. While it lives, the rank polls whenever it waits.
+class Client {
+ public:
+  explicit Client(Rank& rank);
+  ~Client() { rank_.while_waiting = {}; }
+
+  plait_runtime* runtime() const { return runtime_.get(); }
+  plait_queue* queue() const { return queue_.get(); }
+  std::uint64_t moved(plait_route route) const { return plait_bytes_moved(runtime(), route); }
+
+  Exposed expose(const Span& span) const;
+  RemoteHandle open(const Ticket& ticket) const;
+
+  enum class Way { get, put };
+  // `ending` must outlive the transfer.
+  void start(Way way, const Span& local, const RemoteHandle& remote, CUdeviceptr address, Ending& ending) const;
+  plait_status await(const Ending& ending) const;
+  plait_status transfer(Way way, const Span& local, const RemoteHandle& remote, CUdeviceptr address) const;
+
+  // For all ranks to call: moves the sender's span to the receiver's, started by either, and checks it.
+  void send_and_check(int sender, int receiver, Way way, const Span& own, std::uint64_t round) const;
+  // The same until a staged route has carried bytes: rings are made in the background.
+  void warm_up(int sender, int receiver, Way way, const Span& own) const;
+
+ private:
+  Rank& rank_;
+  std::unique_ptr<plait_runtime, Releases<plait_close>> runtime_;
+  std::unique_ptr<plait_queue, Releases<plait_queue_destroy>> queue_;
+};
+
+using Way = Client::Way;
+
+}  // namespace plait::test

@@ -1,0 +1,112 @@
+// Seeded batches of gets and puts, of any size and offset, over each set of routes.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "tests/runtime/client.hpp"
+
+namespace plait::test {
+namespace {
+
+constexpr std::size_t kArena = 24 * kMiB;
+constexpr int kBatches = 6;
+
+struct Slice {
+  std::size_t from;
+  std::size_t to;
+  std::size_t length;
+};
+
+// Disjoint in the target and in its order, with gaps, which are the guard bytes.
+std::vector<Slice> random_slices(std::mt19937_64& random) {
+  std::vector<Slice> slices;
+  const std::size_t count = 1 + random() % 12;
+  for (std::size_t end = 0; slices.size() < count;) {
+    const std::size_t to = end + 1 + random() % 5000;
+    if (to + 1 >= kArena) break;
+    const double power = random() % 2 == 0 ? std::uniform_real_distribution(0.0, 20.0)(random)
+                                           : std::uniform_real_distribution(20.0, 24.5)(random);
+    const std::size_t length = std::min(static_cast<std::size_t>(std::exp2(power)), kArena - to - 1);
+    slices.push_back({random() % (kArena - length), to, length});
+    end = to + length;
+  }
+  return slices;
+}
+
+void expect_slices_and_guards(const Span& target, const std::vector<Slice>& slices, std::uint64_t sent,
+                              std::uint64_t guard) {
+  std::size_t end = 0;
+  for (const Slice& slice : slices) {
+    EXPECT_TRUE(target.slice(end, slice.to - end).holds(guard, end)) << "the guard at " << end;
+    EXPECT_TRUE(target.slice(slice.to, slice.length).holds(sent, slice.from)) << "the slice at " << slice.to;
+    end = slice.to + slice.length;
+  }
+  EXPECT_TRUE(target.slice(end, kArena - end).holds(guard, end)) << "the last guard";
+}
+
+// Each rank sends to the next, all at once.
+void run_batches(Rank& rank, std::uint64_t seed, std::string_view routes) {
+  use_device(rank.index);
+  const Client client(rank);
+  const Buffer source(kArena);
+  const Buffer target(kArena);
+  const int next = (rank.index + 1) % rank.count;
+  const int previous = (rank.index + rank.count - 1) % rank.count;
+  const std::array exposed{client.expose(source), client.expose(target)};
+  std::vector<std::array<Ticket, 2>> tickets(rank.count);
+  for (int root = 0; root < rank.count; ++root)
+    tickets[root] = rank.broadcast(root, std::array{exposed[0].ticket, exposed[1].ticket});
+  if (routes != "direct") {
+    for (const Way way : {Way::get, Way::put}) client.warm_up(0, 1, way, source);
+  }
+
+  std::mt19937_64 random(seed);
+  for (std::uint64_t batch = 1; batch <= kBatches; ++batch) {
+    const Way way = random() % 2 == 0 ? Way::get : Way::put;
+    const std::vector<Slice> slices = random_slices(random);
+    source.fill(batch * 100 + rank.index);
+    target.fill(batch);
+    rank.barrier();
+
+    const Ticket& ticket = way == Way::get ? tickets[previous][0] : tickets[next][1];
+    const RemoteHandle remote = client.open(ticket);
+    std::vector<Ending> endings(slices.size());
+    for (std::size_t i = 0; i < slices.size(); ++i) {
+      const auto [from, to, length] = slices[i];
+      client.start(way, way == Way::get ? target.slice(to, length) : source.slice(from, length), remote,
+                   ticket.span.address + (way == Way::get ? from : to), endings[i]);
+    }
+    for (const Ending& ending : endings) EXPECT_PLAIT(client.await(ending));
+    rank.barrier();
+    expect_slices_and_guards(target, slices, batch * 100 + previous, batch);
+  }
+
+  for (const auto& [route, name] :
+       {std::pair{PLAIT_ROUTE_DIRECT, "direct"}, {PLAIT_ROUTE_RELAY, "relay"}, {PLAIT_ROUTE_HOST, "host"}}) {
+    if (routes.find(name) != std::string::npos) continue;
+    EXPECT_EQ(client.moved(route), 0U) << name;
+  }
+}
+
+class RandomBatches : public testing::TestWithParam<std::tuple<const char*, bool>> {};
+
+TEST_P(RandomBatches, LandEveryByteAndNoOther) {
+  const auto [routes, reordered] = GetParam();
+  const std::uint64_t seed = std::string_view(routes).size() * 2 + (reordered ? 1 : 0);
+  Job job{.node = reordered ? "v100x4" : "a100x4", .ranks = 2 + static_cast<int>(seed % 3 == 0)};
+  job.variables = {fmt::format("PLAIT_ROUTES={}", routes)};
+  if (reordered) job.variables.push_back(fmt::format("VIRTUAL_NODE_REORDER={}", seed));
+  // Small rings go round many times.
+  if (seed % 4 >= 2) job.variables.insert(job.variables.end(), {"PLAIT_HOST_RING_SIZE=2M", "PLAIT_RELAY_RING_SIZE=2M"});
+  job.run([&](Rank& rank) { run_batches(rank, seed, routes); });
+}
+
+INSTANTIATE_TEST_SUITE_P(Routes, RandomBatches,
+                         testing::Combine(testing::Values("direct", "relay", "host", "direct,relay",
+                                                          "direct,host", "relay,host", "direct,relay,host"),
+                                          testing::Bool()));
+
+}  // namespace
+}  // namespace plait::test
