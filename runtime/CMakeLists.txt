@@ -47,5 +47,7 @@ target_link_libraries(plait PRIVATE plait_runtime)
 # Its threads and its handler at exit outlive a dlclose.
 target_link_options(plait PRIVATE
   LINKER:-z,nodelete LINKER:-z,defs LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+cmake_path(GET hwloc_LIBRARY PARENT_PATH hwloc_folder)
+target_link_options(plait INTERFACE $<BUILD_INTERFACE:LINKER:-rpath-link,${hwloc_folder}>)
 set_target_properties(plait PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 add_dependencies(programs plait)

@@ -18,12 +18,12 @@ void Journal::fall_back(const std::string& reason) {
 void Journal::transfer_began(std::size_t bytes) {
   const std::scoped_lock lock(mutex_);
   ++tally_.messages.at(std::bit_width(bytes) - 1);
-  if (under_way_++ == 0) busy_since_ = now();
+  if (timing_ && under_way_++ == 0) busy_since_ = now();
 }
 
 void Journal::transfer_ended() {
   const std::scoped_lock lock(mutex_);
-  if (--under_way_ == 0) tally_.busy_seconds += now() - busy_since_;
+  if (timing_ && --under_way_ == 0) tally_.busy_seconds += now() - busy_since_;
 }
 
 void Journal::count(RouteKind kind, std::size_t bytes) {

@@ -35,7 +35,10 @@ class Journal {
   static constexpr std::size_t kMaxReasons = 64;
   static constexpr std::size_t kMaxTimeline = 1'000'000;
 
-  explicit Journal(const Settings& settings) : level_(settings.log), tracing_(!settings.trace.empty()) {}
+  explicit Journal(const Settings& settings)
+      : level_(settings.log),
+        timing_(settings.summary || !settings.stats.empty()),
+        tracing_(!settings.trace.empty()) {}
 
   template <typename... Arguments>
   void log(LogLevel level, fmt::format_string<Arguments...> format, Arguments&&... arguments) const {
@@ -60,6 +63,7 @@ class Journal {
 
  private:
   LogLevel level_;
+  bool timing_;
   bool tracing_;
   mutable std::mutex mutex_;
   Tally tally_;

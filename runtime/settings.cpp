@@ -85,10 +85,10 @@ void read_relay_gpus(Settings& settings, Text text) {
   }
 }
 
-void read_mapping_cache(Settings& settings, Text text) {
+std::uint64_t size_from(std::uint64_t least, Text text) {
   const auto bytes = parse_size(text);
-  if (!bytes) throw BadValue("give a size, such as 0, 512M or 8G");
-  settings.mapping_cache = *bytes;
+  if (!bytes || *bytes < least) throw BadValue(fmt::format("give a size from {}, such as 512K or 8G", least));
+  return *bytes;
 }
 
 struct Declaration {
@@ -108,7 +108,7 @@ constexpr auto kTable = std::to_array<Declaration>({
     {{"RELAY_RING_SIZE", "16M", "The memory on each relay GPU through which a process sends."},
      [](Settings& to, Text text) { to.relay_ring_size = ring_size(text); }},
     {{"MAPPING_CACHE", "8G", "How much of its peers' memory a process keeps mapped between messages."},
-     read_mapping_cache},
+     [](Settings& to, Text text) { to.mapping_cache = size_from(0, text); }},
     {{"MAPPING_IDLE", "10000", "The milliseconds after which an unused mapping is closed."},
      [](Settings& to, Text text) { to.mapping_idle = milliseconds(text); }},
     {{"CONNECT_TIMEOUT", "2000",
@@ -129,6 +129,15 @@ constexpr auto kTable = std::to_array<Declaration>({
      [](Settings& to, Text text) { to.stats = text; }},
     {{"TRACE", "", "A folder into which each process writes a timeline of its copies, which Perfetto opens."},
      [](Settings& to, Text text) { to.trace = text; }},
+    // The MPI hook reads these itself.
+    {{"MPI_THRESHOLD", "1M", "The smallest GPU message that the MPI hook gives to Plait."},
+     [](Settings&, Text text) { size_from(1, text); }},
+    {{"MPI_ASIDE_LIMIT", "4G",
+      "The most that the MPI hook may have to copy to host memory for a rank's late receivers."},
+     [](Settings&, Text text) { size_from(0, text); }},
+    {{"MPI_TIMEOUT", "8000",
+      "The milliseconds that the MPI hook waits at start-up for every rank to show that it has the hook."},
+     [](Settings&, Text text) { milliseconds(text); }},
 });
 
 Text name_in(Text assignment) { return assignment.substr(0, assignment.find('=')); }

@@ -119,6 +119,9 @@ class CudaDriver final : public Driver {
   }
 
   std::shared_ptr<CudaContext> current_context() {
+    unsigned long long id = 0;
+    if (api_->cuCtxGetId(nullptr, &id) != CUDA_SUCCESS) return nullptr;
+    if (auto known = remembered(id, nullptr)) return known;
     CUcontext handle = nullptr;
     api_->check(api_->cuCtxGetCurrent(&handle), "cuCtxGetCurrent");
     return context_for(handle);

@@ -24,6 +24,8 @@ class Devices {
   std::vector<std::shared_ptr<Device>> remove_dead();
 
  private:
+  std::shared_ptr<Device> adopter_of(const gpu::Allocation& allocation);
+
   Process& process_;
   Ledger& ledger_;
   std::mutex mutex_;

@@ -36,8 +36,8 @@ void Span::fill(std::uint64_t round, std::size_t origin) const {
   Pattern pattern(round);
   for (std::size_t offset = 0; offset < size; offset += kPiece) {
     const std::size_t length = std::min(kPiece, size - offset);
-    EXPECT_CUDA(
-        cuMemcpy(address + offset, reinterpret_cast<CUdeviceptr>(pattern.at(origin + offset, length)), length));
+    EXPECT_CUDA(cuMemcpy(address + offset, reinterpret_cast<CUdeviceptr>(pattern.at(origin + offset, length)),
+                         length));
   }
   EXPECT_CUDA(cuStreamSynchronize(nullptr));
 }

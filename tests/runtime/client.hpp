@@ -48,7 +48,8 @@ class Client {
 
   enum class Way { get, put };
   // `ending` must outlive the transfer.
-  void start(Way way, const Span& local, const RemoteHandle& remote, CUdeviceptr address, Ending& ending) const;
+  void start(Way way, const Span& local, const RemoteHandle& remote, CUdeviceptr address,
+             Ending& ending) const;
   plait_status await(const Ending& ending) const;
   plait_status transfer(Way way, const Span& local, const RemoteHandle& remote, CUdeviceptr address) const;
 

@@ -99,7 +99,8 @@ TEST_P(RandomBatches, LandEveryByteAndNoOther) {
   job.variables = {fmt::format("PLAIT_ROUTES={}", routes)};
   if (reordered) job.variables.push_back(fmt::format("VIRTUAL_NODE_REORDER={}", seed));
   // Small rings go round many times.
-  if (seed % 4 >= 2) job.variables.insert(job.variables.end(), {"PLAIT_HOST_RING_SIZE=2M", "PLAIT_RELAY_RING_SIZE=2M"});
+  if (seed % 4 >= 2)
+    job.variables.insert(job.variables.end(), {"PLAIT_HOST_RING_SIZE=2M", "PLAIT_RELAY_RING_SIZE=2M"});
   job.run([&](Rank& rank) { run_batches(rank, seed, routes); });
 }
 
