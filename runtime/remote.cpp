@@ -9,15 +9,13 @@ Remote::Remote(std::shared_ptr<Runtime> runtime, const Key& key) : runtime_(std:
   if (key.mappable != 0 && !lies_in(key.address, key.length, key.base, key.size)) {
     throw Failure(PLAIT_ERROR_INVALID_ARGUMENT, "the key is damaged");
   }
-  usual_ = runtime_->reach(key_, runtime_->device_for(std::nullopt));
+  usual_ = runtime_->reach(key_, runtime_->likely_device_for(key_));
 }
 
 Reach Remote::reach_from(gpu::Address local) const {
   const auto allocation = runtime_->process().driver->allocation_at(local);
-  Device& usual_device = usual_.peering->device();
-  if (!allocation || usual_device.has_adopted(*allocation)) return usual_;
   const auto device = runtime_->device_for(allocation);
-  return device.get() == &usual_device ? usual_ : runtime_->reach(key_, device);
+  return device.get() == &usual_.peering->device() ? usual_ : runtime_->reach(key_, device);
 }
 
 }  // namespace plait

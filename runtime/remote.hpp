@@ -21,7 +21,7 @@ class Remote {
  private:
   std::shared_ptr<Runtime> runtime_;
   Key key_;
-  Reach usual_;  // from the device that was current when the key was opened
+  Reach usual_;  // from the device that seemed likely when the key was opened
 };
 
 }  // namespace plait

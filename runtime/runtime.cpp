@@ -138,6 +138,11 @@ std::shared_ptr<Device> Runtime::device_for(const std::optional<gpu::Allocation>
   return device;
 }
 
+std::shared_ptr<Device> Runtime::likely_device_for(const Key& key) {
+  auto mapper = devices_.find([&](Device& device) { return device.mappings().holds(key); });
+  return mapper ? mapper : device_for(std::nullopt);
+}
+
 std::uint64_t Runtime::add_region(gpu::Address address, std::uint64_t length) {
   device_for(process_.driver->allocation_at(address));
   const std::uint64_t id = ++regions_made_;

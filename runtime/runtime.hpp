@@ -38,6 +38,7 @@ class Runtime {
 
   // The device that copies the memory at this address, with the memory made ready for that.
   std::shared_ptr<Device> device_for(const std::optional<gpu::Allocation>& allocation);
+  std::shared_ptr<Device> likely_device_for(const Key& key);
   Reach reach(const Key& key, const std::shared_ptr<Device>& device);
   void copy(gpu::Address to, gpu::Address from, std::size_t bytes);
 

@@ -5,7 +5,10 @@
 namespace plait {
 
 std::shared_ptr<Device> Devices::for_memory(const std::optional<gpu::Allocation>& allocation) {
-  if (auto adopter = allocation ? adopter_of(*allocation) : nullptr) return adopter;
+  // This saves asking the driver. Memory that belongs to no context can outlive its adopter.
+  if (allocation && allocation->context != nullptr) {
+    if (auto adopter = find([&](Device& device) { return device.has_adopted(*allocation); })) return adopter;
+  }
   auto context = allocation ? process_.driver->context_of(*allocation) : process_.driver->likely_context();
   if (!context) throw Failure(PLAIT_ERROR_UNSUPPORTED_MEMORY, "the process has no GPU context");
 
@@ -15,16 +18,6 @@ std::shared_ptr<Device> Devices::for_memory(const std::optional<gpu::Allocation>
   auto device = std::make_shared<Device>(process_, std::move(context));
   ledger_.live_on(device->gpu());
   return by_context_[id] = device;
-}
-
-// It saves asking the driver. Memory that belongs to no context can outlive its adopter.
-std::shared_ptr<Device> Devices::adopter_of(const gpu::Allocation& allocation) {
-  if (allocation.context == nullptr) return nullptr;
-  const std::scoped_lock lock(mutex_);
-  for (const auto& [id, device] : by_context_) {
-    if (device->has_adopted(allocation)) return device;
-  }
-  return nullptr;
 }
 
 std::shared_ptr<Device> Devices::with_context(std::uint64_t id) {

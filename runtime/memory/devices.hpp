@@ -20,12 +20,19 @@ class Devices {
   std::shared_ptr<Device> with_context(std::uint64_t id);
   std::vector<std::shared_ptr<Device>> all();
 
+  // Null if none passes the test.
+  std::shared_ptr<Device> find(const auto& test) {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [id, device] : by_context_) {
+      if (test(*device)) return device;
+    }
+    return nullptr;
+  }
+
   // Forgets the devices whose context the application has destroyed, and returns them.
   std::vector<std::shared_ptr<Device>> remove_dead();
 
  private:
-  std::shared_ptr<Device> adopter_of(const gpu::Allocation& allocation);
-
   Process& process_;
   Ledger& ledger_;
   std::mutex mutex_;

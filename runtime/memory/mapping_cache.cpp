@@ -21,6 +21,12 @@ MappingCache::Mapping MappingCache::open(const Key& key) {
   return mapping;
 }
 
+bool MappingCache::holds(const Key& key) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = entries_.find({key.owner, key.base});
+  return found != entries_.end() && found->second.allocation == key.allocation;
+}
+
 // The driver refuses a handle while any older mapping of the same addresses is open.
 void MappingCache::close_overlapping(const Key& key) {
   std::erase_if(entries_, [&](const auto& item) {

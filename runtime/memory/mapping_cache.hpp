@@ -21,6 +21,7 @@ class MappingCache {
 
   // The mapping stays open for as long as the result is held. Throws gpu::Error.
   Mapping open(const Key& key);
+  bool holds(const Key& key);
   void close_idle();
   void forget(const Token& owner);
 
