@@ -22,8 +22,8 @@ std::shared_ptr<plait_runtime> open_runtime(const void* config) {
 
 ucs_status_t query(abi::Md* domain, abi::MdAttr* attributes) {
   static_cast<MemoryDomain*>(domain)->ucx().uct_md_base_md_query(attributes);
-  // Without NEED_MEMH: UCP charges 50 ns for it, which is enough to send small messages through the host.
-  attributes->flags = UCT_MD_FLAG_REG | UCT_MD_FLAG_NEED_RKEY | UCT_MD_FLAG_INVALIDATE;
+  attributes->flags =
+      UCT_MD_FLAG_REG | UCT_MD_FLAG_NEED_MEMH | UCT_MD_FLAG_NEED_RKEY | UCT_MD_FLAG_INVALIDATE;
   attributes->flags |= abi::kMdInvalidateRma | abi::kMdInvalidateAmo | abi::kMdMemtypeCopy;
   // No access types: with one, UCP would count on this transport to copy between host and GPU.
   attributes->reg_mem_types = attributes->cache_mem_types = UCS_BIT(UCS_MEMORY_TYPE_CUDA);

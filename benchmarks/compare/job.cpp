@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
@@ -42,6 +43,10 @@ Result read_result(const nlohmann::json& line) {
 }
 
 }  // namespace
+
+bool Report::carried() const {
+  return std::ranges::any_of(bytes_by_route, [](const auto& route) { return route.second > 0; });
+}
 
 std::string Report::shares() const {
   double total = 0;

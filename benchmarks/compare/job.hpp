@@ -36,6 +36,7 @@ struct Report {
   std::vector<Result> results;
   std::map<std::string, double> bytes_by_route;  // over the whole job
 
+  bool carried() const;
   // "direct 34%, relay 59%, host 7%"
   std::string shares() const;
 };

@@ -83,6 +83,7 @@ class Printer {
                                                             : gbps(after) / gbps(before));
       }
       shares = plait.shares();
+      carried_ = plait.carried();
     }
     if (sizes.size() > 1) shares = "all sizes: " + shares;
     for (std::size_t i = 0; i < sizes.size(); ++i)
@@ -94,7 +95,7 @@ class Printer {
     const double speedup = median(samples.speedups);
     const std::optional<double> target =
         traffic.targets.contains(size) ? traffic.targets.at(size) : table_.floor;
-    const bool missed = target && speedup < *target;
+    const bool missed = target && (speedup < *target || !carried_);
     targets_ += target ? 1 : 0;
     missed_ += missed ? 1 : 0;
     if (speedup < worst_) {
@@ -110,6 +111,7 @@ class Printer {
 
   const RateTable& table_;
   const Choices& choices_;
+  bool carried_ = false;  // stock against stock meets no target
   int targets_ = 0;
   int missed_ = 0;
   double worst_ = std::numeric_limits<double>::infinity();
