@@ -18,7 +18,14 @@ void require(bool holds, std::string_view what, std::size_t index, std::string_v
   if (!holds) throw BadNode(fmt::format("{} {} {}", what, index, complaint));
 }
 
-bool is_rate(double gbps) { return std::isfinite(gbps) && gbps > 0; }
+// A rate in other units would make every prediction nonsense.
+void require_rates(std::initializer_list<double> rates, std::string_view what, std::size_t index) {
+  for (const double gbps : rates) {
+    if (gbps >= 1e-3 && gbps <= 1e5) continue;
+    throw BadNode(
+        fmt::format("{} {} has a rate of {}, which is not between 0.001 and 100000 GB/s", what, index, gbps));
+  }
+}
 
 }  // namespace
 
@@ -67,16 +74,14 @@ void validate(const Node& node) {
   }
   for (std::size_t i = 0; i < node.host_links.size(); ++i) {
     const HostLink& link = node.host_links[i];
-    require(is_rate(link.to_host_gbps) && is_rate(link.from_host_gbps) && is_rate(link.both_ways_gbps),
-            "host link", i, "has a rate that is not positive");
+    require_rates({link.to_host_gbps, link.from_host_gbps, link.both_ways_gbps}, "host link", i);
   }
   for (std::size_t i = 0; i < node.links.size(); ++i) {
     const Link& link = node.links[i];
     require(link.a >= 0 && link.a < link.b && link.b < node.gpu_count(), "link", i,
             "does not join two different GPUs of the node");
     require(i == 0 || ends_of(node.links[i - 1]) < ends_of(link), "link", i, "is out of order or repeated");
-    require(is_rate(link.a_to_b_gbps) && is_rate(link.b_to_a_gbps), "link", i,
-            "has a rate that is not positive");
+    require_rates({link.a_to_b_gbps, link.b_to_a_gbps}, "link", i);
     require(link.width >= 0, "link", i, "has a negative width");
   }
   for (const double cost : {node.costs.start, node.costs.call, node.costs.record, node.costs.query}) {

@@ -85,7 +85,7 @@ struct BadNode : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Throws BadNode unless every index is in range, every rate is positive and the links are in order.
+// Throws BadNode unless every index is in range, every rate is plausible and the links are in order.
 void validate(const Node& node);
 
 }  // namespace plait

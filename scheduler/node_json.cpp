@@ -2,12 +2,26 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <climits>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 namespace plait {
 namespace {
 
 using Json = nlohmann::ordered_json;
+
+// The library's own conversion truncates 0.5, and is undefined for 1e20.
+int read_int(const Json& json, const char* key) {
+  const double number = json.at(key);
+  if (std::abs(number) <= INT_MAX && number == std::trunc(number)) return static_cast<int>(number);
+  throw BadNode(fmt::format("{:?} is {}, which is not a whole number in range", key, number));
+}
+
+int read_int(const Json& json, const char* key, int otherwise) {
+  return json.contains(key) && !json.at(key).is_null() ? read_int(json, key) : otherwise;
+}
 
 Link read_link(const Json& json) {
   const auto kind_name = json.at("kind").get<std::string>();
@@ -16,11 +30,10 @@ Link read_link(const Json& json) {
     throw BadNode(fmt::format("unknown link kind {:?}; choose nvlink, nvswitch, xgmi or pcie", kind_name));
   }
   const double forward = json.at("a_to_b_gbps");
-  const Json width = json.value("width", Json());
-  return {.a = json.at("a"),
-          .b = json.at("b"),
+  return {.a = read_int(json, "a"),
+          .b = read_int(json, "b"),
           .kind = *kind,
-          .width = width.is_null() ? 0 : width.get<int>(),
+          .width = read_int(json, "width", 0),
           .a_to_b_gbps = forward,
           .b_to_a_gbps = json.value("b_to_a_gbps", forward),
           .measured = json.value("measured", false)};
@@ -30,9 +43,9 @@ Node read_node(const Json& json) {
   Node node{.name = json.value("name", ""), .duplex_engines = json.value("duplex_engines", false)};
   for (const Json& gpu : json.at("gpus")) {
     node.gpus.push_back({.model = gpu.value("model", ""),
-                         .host_link = gpu.at("host_link"),
-                         .numa_node = gpu.value("numa_node", -1),
-                         .copy_limit = gpu.value("copy_limit", 0),
+                         .host_link = read_int(gpu, "host_link"),
+                         .numa_node = read_int(gpu, "numa_node", -1),
+                         .copy_limit = read_int(gpu, "copy_limit", 0),
                          .uuid = gpu.value("uuid", "")});
   }
   for (const Json& link : json.at("host_links")) {
@@ -41,7 +54,11 @@ Node read_node(const Json& json) {
                                .both_ways_gbps = link.at("both_ways_gbps"),
                                .measured = link.value("measured", false)});
   }
-  for (const Json& link : json.at("links")) node.connect(read_link(link));
+  std::vector<Link> links;
+  for (const Json& link : json.at("links")) links.push_back(read_link(link));
+  // In this order each link goes at the end, and moves no other.
+  std::ranges::stable_sort(links, {}, [](const Link& link) { return std::minmax({link.a, link.b}); });
+  for (const Link& link : links) node.connect(link);
   if (const auto costs = json.find("copy_seconds"); costs != json.end()) {
     node.costs = {costs->at("start"), costs->at("call"), costs->at("record"), costs->at("query")};
   }

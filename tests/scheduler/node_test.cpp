@@ -46,6 +46,22 @@ TEST(Node, ABadDescriptionIsRefusedWithItsCause) {
   EXPECT_THAT(refusal("/links/2/a_to_b_gbps", 0), ThrowsMessage<BadNode>(HasSubstr("link 2 has a rate")));
   EXPECT_THAT(refusal("/links/0/kind", "wire"), ThrowsMessage<BadNode>(HasSubstr("\"wire\"")));
   EXPECT_THAT(refusal("/gpus/1/host_link", 7), ThrowsMessage<BadNode>(HasSubstr("GPU 1 names a host link")));
+  EXPECT_THAT(refusal("/host_links/1/to_host_gbps", 25e9), ThrowsMessage<BadNode>(HasSubstr("100000 GB/s")));
+  EXPECT_THAT(refusal("/links/0/b_to_a_gbps", 1e-4), ThrowsMessage<BadNode>(HasSubstr("0.001")));
+  for (const char* whole : {"/links/0/a", "/links/0/b", "/links/0/width", "/gpus/0/host_link",
+                            "/gpus/0/numa_node", "/gpus/0/copy_limit"}) {
+    for (const nlohmann::ordered_json& value : nlohmann::ordered_json{0.5, 1e20, -1e20, 1ULL << 32}) {
+      EXPECT_THAT(refusal(whole, value), ThrowsMessage<BadNode>(HasSubstr("not a whole number"))) << whole;
+    }
+  }
+}
+
+TEST(Node, LinksMayBeListedInAnyOrder) {
+  const Node& node = *builtin_node("dgx1v");
+  auto json = node_to_json(node);
+  std::reverse(json["links"].begin(), json["links"].end());
+  std::swap(json["links"][3]["a"], json["links"][3]["b"]);
+  EXPECT_EQ(node_from_json(json), node);
 }
 
 TEST(Sizes, SuffixesArePowersOf1024) {

@@ -58,14 +58,6 @@ void note_rates(std::string_view kind, const Links& links, std::string_view assu
       fmt::format("{} rates are {}assumed{}{}.", kind, share, assumption.empty() ? "" : ": ", assumption));
 }
 
-// A rate in other units would make every prediction nonsense.
-void require_plausible(std::initializer_list<double> rates) {
-  for (const double gbps : rates) {
-    if (gbps < 1e-3 || gbps > 1e5)
-      throw BadNode(fmt::format("the rate {} is not between 0.001 and 100000 GB/s", gbps));
-  }
-}
-
 NotedNode finish(Assembly assembly, const Facts* rates, const ImportOptions& options) {
   Node& node = assembly.node;
   std::vector<std::string>& notes = assembly.notes;
@@ -84,9 +76,6 @@ NotedNode finish(Assembly assembly, const Facts* rates, const ImportOptions& opt
   note_rates("PCIe P2P", pcie_links, "", notes);
   note_rates("Host link", node.host_links, assembly.host_assumption, notes);
   validate(node);
-  for (const Link& link : node.links) require_plausible({link.a_to_b_gbps, link.b_to_a_gbps});
-  for (const HostLink& link : node.host_links)
-    require_plausible({link.to_host_gbps, link.from_host_gbps, link.both_ways_gbps});
   return {std::move(node), std::move(notes)};
 }
 
