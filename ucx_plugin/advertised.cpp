@@ -58,8 +58,10 @@ void advertise_for_protocols(int gpu_generation, const Version& version, abi::Pe
   if (version.has_path_bandwidth) *next++ = estimate.bandwidth;
 
   // The fixed costs decide where eager messages end, and are cuda_ipc's so that they end where they did.
-  // UCP adds 50 ns for our NEED_MEMH, which would be enough to send messages up to 11 KB through the host.
-  estimate.send_pre_overhead = 4e-6 - 60e-9;
+  // UCP charges this transport alone for finding a registration, and with that added small messages would go
+  // through the host.
+  constexpr double kRegistrationLookup = 50e-9;
+  estimate.send_pre_overhead = 4e-6 - kRegistrationLookup;
   estimate.send_post_overhead = estimate.recv_overhead = 0;
   const abi::PerfAttrTail tail{.latency = ucs_linear_func_make(1.8e-6, 0), .max_inflight_eps = SIZE_MAX};
   std::memcpy(next, &tail, sizeof tail);

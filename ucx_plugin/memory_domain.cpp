@@ -22,6 +22,7 @@ std::shared_ptr<plait_runtime> open_runtime(const void* config) {
 
 ucs_status_t query(abi::Md* domain, abi::MdAttr* attributes) {
   static_cast<MemoryDomain*>(domain)->ucx().uct_md_base_md_query(attributes);
+  // NEED_MEMH, although no copy reads the handle: UCP gives nothing to a domain with neither that nor access.
   attributes->flags =
       UCT_MD_FLAG_REG | UCT_MD_FLAG_NEED_MEMH | UCT_MD_FLAG_NEED_RKEY | UCT_MD_FLAG_INVALIDATE;
   attributes->flags |= abi::kMdInvalidateRma | abi::kMdInvalidateAmo | abi::kMdMemtypeCopy;
