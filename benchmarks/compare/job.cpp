@@ -63,7 +63,10 @@ std::string Report::shares() const {
 Report launch(const Job& job, Transport transport) {
   const test::ScratchFolder statistics;
   const Words arguments = plait_arguments(job, transport);
-  const test::Outcome outcome = test::run_plait(arguments, {"PLAIT_STATS=" + statistics.path().string()});
+  Words variables{"PLAIT_STATS=" + statistics.path().string()};
+  // A virtual figure must not depend on what its user has measured before.
+  if (!job.node.empty()) variables.emplace_back("PLAIT_PROFILE=none");
+  const test::Outcome outcome = test::run_plait(arguments, variables);
 
   Report report;
   std::istringstream lines(outcome.out);

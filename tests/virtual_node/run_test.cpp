@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <nlohmann/json.hpp>
 
+#include "scheduler/builtin_nodes.hpp"
+#include "scheduler/node_json.hpp"
 #include "tests/support/command.hpp"
 #include "tests/support/scratch_folder.hpp"
 
@@ -68,13 +71,34 @@ TEST(Run, MakesANewNodeUnlessTheUserNamesOne) {
       "no-ipc,full:1");
 }
 
+TEST(Run, AProfileIsNotFoundForTheSameWiringWithOtherRates) {
+  const ScratchFolder folder;
+  const auto on = [&](const std::string& node, const char* command) {
+    return run_plait({"run", "--virtual", node, "--", PLAIT_BIN_DIR "/plait", command},
+                     {"PLAIT_PROFILE=" + folder.path().string()})
+        .out;
+  };
+  Node node = *builtin_node("a100x4");
+  node.links[0].a_to_b_gbps = 50;
+  const std::string measured = folder.write("measured", node_to_json(node).dump());
+  node.links[0].a_to_b_gbps = 60;
+  const std::string other = folder.write("other", node_to_json(node).dump());
+  on(measured, "measure");
+  EXPECT_THAT(on(measured, "topo"), HasSubstr("with the profile"));
+  EXPECT_THAT(on(other, "topo"), HasSubstr("with no profile"));
+  EXPECT_THAT(on("a100x4", "topo"), HasSubstr("with no profile"));
+  on("a100x4", "measure");
+  EXPECT_THAT(on("a100x4-duplex", "topo"), HasSubstr("with no profile"));
+}
+
 TEST(Run, TakesAFileAsTheNode) {
   const ScratchFolder folder;
   const std::string file = folder.write("a pair.txt", "\tGPU0\tGPU1\nGPU0\tX\tNV2\nGPU1\tNV2\tX\n");
   const Outcome outcome =
       run_plait({"run", "--virtual", file, "--gpu-model", "v100", "--", PLAIT_BIN_DIR "/plait", "topo"});
-  EXPECT_THAT(outcome.out, testing::AllOf(HasSubstr("NV2 ~48"), HasSubstr("v100 (virtual)"),
-                                          testing::Not(HasSubstr("GPU2"))))
+  EXPECT_THAT(outcome.out,
+              testing::AllOf(HasSubstr("NV2 ~48"), testing::ContainsRegex("v100 #[a-z]+ \\(virtual\\)"),
+                             testing::Not(HasSubstr("GPU2"))))
       << outcome.err;
 }
 

@@ -45,12 +45,24 @@ Model model_named(std::string name) {
   return kModels.back();
 }
 
+// A profile is found by its GPUs' names and wiring, so the names must tell nodes with other rates apart. It
+// has no digits, which could be read as a model's.
+std::string variant_of(const Node& node) {
+  const std::string description = describe(node);
+  if (description == node.name && !node.duplex_engines) return "";  // built in, and the first of its wiring
+  std::seed_seq seed(description.begin(), description.end());
+  std::mt19937 random(seed);
+  std::string letters(8, ' ');
+  std::ranges::generate(letters, [&] { return static_cast<char>('a' + random() % 26); });
+  return " #" + letters;
+}
+
 // So that a profile measured here is never taken for that of a real machine.
-std::string marked_virtual(const std::string& model) {
+std::string marked_virtual(const std::string& model, const std::string& variant) {
   constexpr const char* kMark = " (virtual)";
-  constexpr std::size_t kLongest = 80;  // with the mark, it fits NVML's buffer
-  if (model.ends_with(kMark)) return model;
-  return (model.empty() ? "GPU" : model.substr(0, kLongest)) + kMark;
+  constexpr std::size_t kLongest = 75;  // with the variant and the mark, it fits NVML's buffer
+  const std::string bare = model.substr(0, std::min({kLongest, model.find(" #"), model.find(kMark)}));
+  return (bare.empty() ? "GPU" : bare) + variant + kMark;
 }
 
 // The same in every process, and never that of the machine that was described.
@@ -78,12 +90,14 @@ int number_in(std::string_view text, int base) {
 }  // namespace
 
 Hardware::Hardware(Node node, const std::string& id) : node_(std::move(node)) {
+  const std::string variant = variant_of(node_);
   for (int index = 0; index < gpu_count(); ++index) {
     const std::string& name = node_.gpus[index].model;
     const Model model = model_named(name);
     const auto uuid = make_uuid(id + "/" + node_.name, index);
-    gpus_.push_back({marked_virtual(name), uuid, to_text(uuid), kFirstBus + kBusStride * index, model.major,
-                     model.minor, model.nvlink_version, model.memory_gib << 30, model.local_copy_gbps});
+    gpus_.push_back({marked_virtual(name, variant), uuid, to_text(uuid), kFirstBus + kBusStride * index,
+                     model.major, model.minor, model.nvlink_version, model.memory_gib << 30,
+                     model.local_copy_gbps});
   }
 }
 

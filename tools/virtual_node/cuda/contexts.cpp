@@ -161,6 +161,14 @@ CUresult cuCtxGetId(CUcontext handle, unsigned long long* id) {
   });
 }
 
+CUresult cuCtxGetApiVersion(CUcontext handle, unsigned* version) {
+  return call(Cost::lookup, [&](Driver& driver) {
+    constexpr unsigned kSinceCuda32 = 3020;
+    handle != nullptr ? driver.context(handle) : driver.current();
+    at(version) = kSinceCuda32;
+  });
+}
+
 CUresult cuCtxGetFlags(unsigned* flags) {
   return call(Cost::lookup, [&](Driver& driver) { at(flags) = driver.current().flags | CU_CTX_MAP_HOST; });
 }

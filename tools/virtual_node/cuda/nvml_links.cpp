@@ -98,6 +98,12 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldV
   });
 }
 
+nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t* fabric) {
+  return get(device, fabric, [](const Hardware&, int) {
+    return nvmlGpuFabricInfo_t{.state = NVML_GPU_FABRIC_STATE_NOT_SUPPORTED};
+  });
+}
+
 nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t* fabric) {
   return with_gpu(device, fabric, [](const Hardware&, int) { return NVML_ERROR_NOT_SUPPORTED; });
 }
