@@ -69,14 +69,13 @@ std::vector<Layout> layouts(const Version& version) {
 }
 
 Facts declared(const Version& version) {
-  Facts facts{{"UCT_MD_FLAG_INVALIDATE_RMA", kMdInvalidateRma},
-              {"UCT_MD_FLAG_INVALIDATE_AMO", kMdInvalidateAmo},
+  // The compiler drops the private flags of a domain, which count on from the last public one.
+  Facts facts{{"UCT_MD_FLAG_LAST", kMdInvalidateRma},
               {"UCT_MD_MEM_DEREG_FIELD_FLAGS", kDeregHasFlags},
               {"UCT_MD_MEM_DEREG_FLAG_INVALIDATE", kDeregInvalidate},
               {"UCT_IFACE_IS_REACHABLE_FIELD_DEVICE_ADDR", kHasDeviceAddress},
               {"UCT_IFACE_IS_REACHABLE_FIELD_IFACE_ADDR", kHasIfaceAddress},
               {"UCT_EP_IS_CONNECTED_FIELD_IFACE_ADDR", kHasIfaceAddress}};
-  if (version.minor > 18) facts.emplace_back("UCT_MD_FLAG_MEMTYPE_COPY", kMdMemtypeCopy);
   for (const Layout& layout : layouts(version)) {
     if (layout.size != 0) facts.emplace_back(layout.theirs, layout.size);
     for (const auto& [member, offset] : layout.offsets)

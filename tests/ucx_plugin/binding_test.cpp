@@ -52,8 +52,9 @@ using Binding = EachUcx;
 
 TEST_P(Binding, ARenamedUcxGetsTheTransport) {
   const RenamedUcx renamed(prefix());
+  // Any other module would come from the original's folder, and bring the original with it.
   const JobOutcome job = run_well(kA100, {renamed.copy(program("ucp_scenarios"), "scenarios"), "tags"},
-                                  {"LD_LIBRARY_PATH=" + renamed.folder()});
+                                  {"LD_LIBRARY_PATH=" + renamed.folder(), "UCX_MODULES=cuda,plait"});
   EXPECT_EQ(job.bytes.total(), 2 * 16 * kMiB);
 }
 

@@ -6,6 +6,7 @@
 #include <set>
 #include <sstream>
 
+#include "tests/ucx_plugin/each_ucx.hpp"
 #include "tests/ucx_plugin/job.hpp"
 
 namespace plait::test {
@@ -33,7 +34,8 @@ TEST(Settings, TheUcxFormWins) {
 
 TEST(Settings, ABadOneGetsOneLineAProcessAndTheJobGoesOn) {
   for (const char* variable : {"PLAIT_ROUTES=scenic", "UCX_PLAIT_ROUTES=scenic"}) {
-    const JobOutcome job = run_job(kA100, kMessage, {variable});
+    // Set behind `plait run`, which would refuse to start.
+    const JobOutcome job = run_well(kA100, Words{"env", variable} + mpirun(kMessage));
     EXPECT_EQ(std::ranges::count(job.err, '\n'), 2) << job.err;
     EXPECT_THAT(job.err, AllOf(HasSubstr("PLAIT_ROUTES"), HasSubstr("scenic"), HasSubstr("relay")));
     EXPECT_EQ(job.bytes.total(), 0);
@@ -75,7 +77,9 @@ TEST(SteppingAside, StrictLetsAGoodJobRun) {
 
 TEST(SteppingAside, WithNoGpuAHostProgramRunsAsBefore) {
   const Words ranks{"-n", "2", program("host_sum")};
-  const Words no_gpu{"CUDA_VISIBLE_DEVICES="};  // for machines that do have a driver
+  // The mask is for machines that do have a driver. Open MPI would otherwise load no UCX.
+  const Words no_gpu{"CUDA_VISIBLE_DEVICES=", "OMPI_MCA_pml=ucx", "OMPI_MCA_pml_ucx_tls=any",
+                     "OMPI_MCA_pml_ucx_devices=any", "OMPI_MCA_btl=self,sm"};
   const JobOutcome with = run_job({}, ranks, no_gpu);
   EXPECT_EQ(with.out, run_job({"--stock"}, ranks, no_gpu).out);
   EXPECT_EQ(with.out, "3145728\n");
@@ -95,16 +99,23 @@ std::set<std::string> protocol_ranges(const std::string& log) {
   return ranges;
 }
 
-TEST(Selection, ProtocolsChangeAtTheSizesWhereTheyDoInStockUcx) {
+using Selection = EachUcx;
+
+TEST_P(Selection, ProtocolsChangeAtTheSizesWhereTheyDoInStockUcx) {
   for (const char* node : {"v100x4", "a100x4", "h800x8"}) {
-    const Words ranks = bandwidth(2, {"--sizes", "1,1M"});
-    const std::string with = run_job({"--virtual", node}, ranks, {"UCX_PROTO_INFO=y"}).out;
-    const std::string stock = run_job({"--virtual", node, "--stock"}, ranks, {"UCX_PROTO_INFO=y"}).out;
+    const auto log = [&](const Words& options) {
+      return run_well(options, {program("ucp_scenarios"), "tags"}, {"UCX_PROTO_INFO=y", libraries()}).out;
+    };
+    const std::string with = log({"--virtual", node});
+    const std::string stock = log({"--virtual", node, "--stock"});
     EXPECT_THAT(with, HasSubstr("plait/plait"));
+    EXPECT_THAT(stock, HasSubstr("cuda_ipc/cuda"));
     EXPECT_THAT(protocol_ranges(stock), Not(testing::IsEmpty()));
     EXPECT_THAT(protocol_ranges(with), testing::ContainerEq(protocol_ranges(stock))) << node;
   }
 }
+
+INSTANTIATE_TEST_SUITE_P(Ucx, Selection, kEachUcx, ucx_name);
 
 }  // namespace
 }  // namespace plait::test
