@@ -1,3 +1,4 @@
+add_subdirectory(checks)
 add_subdirectory(importers)
 
 add_library(plait_explain STATIC
@@ -12,6 +13,7 @@ target_link_libraries(plait_explain PUBLIC plait_scheduler PRIVATE plait_importe
 
 add_executable(plait_cli
   columns.cpp
+  doctor.cpp
   explain.cpp
   load_node.cpp
   main.cpp
@@ -28,7 +30,7 @@ set_target_properties(plait_cli PROPERTIES OUTPUT_NAME plait)
 target_compile_definitions(plait_cli PRIVATE PLAIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(plait_cli PRIVATE plait_scheduler CLI11::CLI11)
 target_link_libraries(plait_cli PRIVATE plait_discovery plait_importers pugixml::pugixml)
-target_link_libraries(plait_cli PRIVATE plait_explain)
+target_link_libraries(plait_cli PRIVATE plait_explain plait_checks)
 target_link_libraries(plait_cli PRIVATE plait_settings plait_virtual_settings ${CMAKE_DL_LIBS})
 target_link_libraries(plait_cli PRIVATE plait_measurement indicators::indicators)
 add_dependencies(programs plait_cli)

@@ -9,5 +9,6 @@ void add_run(CLI::App& app);
 void add_topo(CLI::App& app);
 void add_explain(CLI::App& app);
 void add_measure(CLI::App& app);
+void add_doctor(CLI::App& app);
 
 }  // namespace plait::cli

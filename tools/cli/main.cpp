@@ -17,6 +17,7 @@ int dispatch(int argc, char** argv) {
   plait::cli::add_topo(app);
   plait::cli::add_explain(app);
   plait::cli::add_measure(app);
+  plait::cli::add_doctor(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
