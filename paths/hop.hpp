@@ -25,12 +25,13 @@ class Hop {
   explicit Hop(std::unique_ptr<gpu::Stream> stream) : stream_(std::move(stream)) {}
 
   // `ended` is called from poll, in the order of the copies, also when the driver refuses the copy.
-  void copy(gpu::Address to, gpu::Address from, std::size_t bytes, Ended ended);
+  // The end of an untimed copy that runs alone is reported without a look at the clock.
+  void copy(gpu::Address to, gpu::Address from, std::size_t bytes, Ended ended, bool timed = true);
 
   // A copy that is not to be made, but whose failure must be reported in its turn.
   void fail(Ended ended);
 
-  // Reports the oldest copy if it has ended. The timing of one that failed has no bytes.
+  // Reports the oldest copy if it has ended. The timing of one that failed or is untimed has no bytes.
   std::optional<Timing> poll();
 
   // What the driver said of the last copy that failed.
@@ -44,6 +45,7 @@ class Hop {
   struct Copy {
     std::size_t bytes;  // 0: never issued
     Ended ended;
+    bool timed = true;
   };
 
   void enqueue(Copy copy);

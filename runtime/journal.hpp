@@ -54,6 +54,7 @@ class Journal {
   std::uint64_t bytes_moved(RouteKind kind) const;
 
   std::size_t add_lane(std::string name);
+  bool tracing() const { return tracing_; }
   void record(const Tally::Copy& copy);
 
   Tally tally() const;

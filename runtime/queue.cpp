@@ -40,6 +40,7 @@ void Queue::start(Heading heading, gpu::Address local, const Remote& remote, gpu
                                   name_of(key.gpu));
   operations_.push_back({transfer, std::move(reach), done, fence_at_});
   release_held();
+  runtime_->process().journal.transfer_began(length);
 }
 
 void Queue::release_held() {
@@ -78,6 +79,7 @@ unsigned Queue::report_ended() {
     // Before the callback, which may well ask whether the queue is idle.
     for (; !operations_.empty() && operations_.front().reported; ++reported_) operations_.pop_front();
     done(status);
+    runtime_->process().journal.transfer_ended();
   }
   return static_cast<unsigned>(ended.size());
 }

@@ -84,17 +84,12 @@ void Backlog::end_bytes(Part& part, std::uint64_t bytes) {
 
   Transfer& transfer = *std::exchange(part.transfer, nullptr);
   if (transfer.mapped == 0) --staged_only_;
-  if (--transfer.open_parts == 0) finish(transfer);
+  if (--transfer.open_parts == 0) transfer.outbox->add(transfer);
   while (!parts_.empty() && parts_.front().transfer == nullptr) {
     parts_.pop_front();
     channel_.retired = ++retired_;
     show_waiting_parts();
   }
-}
-
-void Backlog::finish(Transfer& transfer) {
-  journal_.transfer_ended();
-  transfer.outbox->add(transfer);
 }
 
 }  // namespace plait

@@ -40,9 +40,6 @@ class Backlog {
   // Ends, with that error, every part on which this process has no copy running.
   void abandon(plait_status status, const std::string& reason);
 
-  // For a transfer that went as one copy and was never posted.
-  void finish(Transfer& transfer);
-
  private:
   void end_bytes(Part& part, std::uint64_t bytes);
   void show_waiting_parts();

@@ -9,7 +9,7 @@ namespace plait {
 namespace {
 
 // Below this a message is one copy, and nothing else runs.
-constexpr std::uint64_t kSmallMessage = 128 * kKiB;
+constexpr std::uint64_t kSmallMessage = 256 * kKiB;
 // The direct route commits itself no further ahead, so that a change of load or of a link can still be met.
 constexpr double kLongestClaim = 1e-3;
 constexpr double kLongestDelay = 200e-6;
@@ -31,7 +31,6 @@ Initiator::Initiator(const Parts& parts)
       steering_(parts.channel, parts.flow, parts.direct, parts.traffic) {}
 
 void Initiator::start(Transfer& transfer) {
-  journal_.transfer_began(transfer.length);
   is_put_ = transfer.is_put;
   if (transfer.length < kSmallMessage && transfer.mapped != 0 && direct_ != nullptr) {
     send_whole(transfer);
@@ -47,7 +46,7 @@ void Initiator::send_whole(Transfer& transfer) {
     --direct_copies_;
     if (landed) {
       journal_.count(RouteKind::direct, transfer.length);
-      backlog_.finish(transfer);
+      transfer.outbox->add(transfer);
     } else {
       post(transfer);
     }
@@ -75,7 +74,8 @@ void Initiator::copy_direct(const Transfer& transfer, std::uint64_t offset, std:
   const gpu::Address local = transfer.local + offset;
   const gpu::Address remote = transfer.mapped + offset;
   ++direct_copies_;
-  direct_->hop().copy(is_put_ ? remote : local, is_put_ ? local : remote, length, std::move(ended));
+  direct_->hop().copy(is_put_ ? remote : local, is_put_ ? local : remote, length, std::move(ended),
+                      transfer.length >= kSmallMessage || journal_.tracing());
 }
 
 void Initiator::publish_direct(double time) {
