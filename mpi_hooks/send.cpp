@@ -121,7 +121,10 @@ bool Send::is_ready() {
   using enum Offer::State;
   Offers& offers = hook.node->offers;
   const Offer::State state = offers.state(offer_);
-  if (state == refused || (state == open && receiver_is_late())) offers.set_aside(offer_);
+  const bool late = state == open && receiver_is_late();
+  // Only recorded, even under STRICT: MPI promises that this send ends.
+  if (late) plait_fall_back(hook.runtime, "the receiver sat in a call that is not hooked, so its message was set aside");
+  if (late || state == refused) offers.set_aside(offer_);
   return state == taken || state == aside || state == failed;
 }
 

@@ -1,25 +1,43 @@
-# The programs stand for a user's, and are built for each family of MPIs.
+# The programs stand for a user's, and are built for each family of MPIs, in a folder of its name.
 foreach(family ${PLAIT_MPI_FAMILIES})
   add_library(hook_rank_${family} STATIC programs/rank.cpp)
   target_link_libraries(hook_rank_${family} PUBLIC plait_${family} plait_bench_gpu Threads::Threads)
-  add_executable(hook_scenarios_${family} programs/scenarios.cpp)
+  add_library(hook_scenes_${family} OBJECT programs/scenarios.cpp)
+  target_link_libraries(hook_scenes_${family} PUBLIC hook_rank_${family})
+  set_target_properties(hook_rank_${family} hook_scenes_${family} PROPERTIES PLAIT_UNSANITIZED ON)
+
+  add_executable(hook_scenarios_${family})
+  target_link_libraries(hook_scenarios_${family} PRIVATE hook_scenes_${family})
+  add_executable(hook_linked_${family})
+  target_link_libraries(hook_linked_${family} PRIVATE plait_mpi_${family} hook_scenes_${family})
   add_executable(hook_random_${family}
     programs/random.cpp
     programs/random_collectives.cpp
     programs/random_messages.cpp
     programs/random_requests.cpp
   )
+  target_link_libraries(hook_random_${family} PRIVATE hook_rank_${family})
   add_library(hook_profiler_${family} MODULE programs/profiler.cpp)
   target_link_libraries(hook_profiler_${family} PRIVATE plait_${family} ${CMAKE_DL_LIBS})
-  set_target_properties(hook_profiler_${family} PROPERTIES CXX_VISIBILITY_PRESET default PREFIX "")
-  set_target_properties(hook_rank_${family} PROPERTIES PLAIT_UNSANITIZED ON)
-  foreach(name scenarios random profiler)
-    set(program hook_${name}_${family})
-    if(NOT name STREQUAL profiler)
-      target_link_libraries(${program} PRIVATE hook_rank_${family})
-    endif()
-    set_target_properties(${program} PROPERTIES OUTPUT_NAME ${name} PLAIT_UNSANITIZED ON
+  set_target_properties(hook_profiler_${family} PROPERTIES CXX_VISIBILITY_PRESET default)
+
+  foreach(name scenarios linked random profiler)
+    set_target_properties(hook_${name}_${family} PROPERTIES OUTPUT_NAME ${name} PLAIT_UNSANITIZED ON
       RUNTIME_OUTPUT_DIRECTORY ${family} LIBRARY_OUTPUT_DIRECTORY ${family})
-    list(APPEND hook_programs ${program})
+    list(APPEND hook_programs hook_${name}_${family})
   endforeach()
 endforeach()
+
+plait_test(mpi_hook
+  SOURCES
+    ../ucx_plugin/job.cpp
+    each_mpi.cpp
+    languages_test.cpp
+    loading_test.cpp
+    random_test.cpp
+    rules_test.cpp
+  LIBRARIES nlohmann_json::nlohmann_json
+)
+add_dependencies(mpi_hook_tests ${hook_programs})
+target_compile_definitions(mpi_hook_tests PRIVATE
+  PLAIT_CUDA_STUB="${PLAIT_CUDA_STUB}" PLAIT_TEST_PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}")

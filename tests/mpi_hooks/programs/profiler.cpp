@@ -13,8 +13,6 @@ int others = 0;
 
 }  // namespace
 
-
-
 int MPI_Init_thread(int* argc, char*** argv, int required, int* provided) {
   return PMPI_Init_thread(argc, argv, required, provided);
 }

@@ -11,6 +11,14 @@ namespace {
 
 constexpr int kTags = 3;
 
+// MPICH 5.0 is no reference for two things: it can lose a persistent receive's truncation, and it garbles a
+// derived datatype in MPI_Isendrecv_replace.
+#ifdef MPICH
+constexpr bool kIsMpich = true;
+#else
+constexpr bool kIsMpich = false;
+#endif
+
 struct Letter {
   int from;
   int to;
@@ -89,10 +97,11 @@ class Messages {
       const auto has_tag = [&](const Letter& letter) { return tag == MPI_ANY_TAG || letter.tag == tag; };
       const bool alone = std::ranges::none_of(in_, [&](const Letter& other) { return has_tag(other) && other.from != wanted.from; });
       const auto match = std::ranges::find_if(in_, [&](const Letter& other) { return has_tag(other) && other.from == wanted.from; });
-      const bool truncates = dice_.one_in(15) && match->ints > 1'024;
+      const int way = may_block ? dice_.below(9) : dice_.below(3);
+      const bool truncates = dice_.one_in(15) && match->ints > 1'024 && (way != 2 || !kIsMpich);
       const int room = truncates ? dice_.below(match->ints) : match->ints + (dice_.one_in(2) ? dice_.length() : 0);
       in_.erase(match);
-      receive(dice_.one_in(2) && alone ? MPI_ANY_SOURCE : wanted.from, tag, room, may_block ? dice_.below(9) : dice_.below(3));
+      receive(dice_.one_in(2) && alone ? MPI_ANY_SOURCE : wanted.from, tag, room, way);
     }
   }
 
@@ -166,7 +175,7 @@ void play_ring(Round& round) {
   const auto one = [&](auto function, auto* result) {
     return function(in.address(), in.count, in.type, to, 1, from, 1, round.comm, result);
   };
-  const int way = round.own.below(4);
+  const int way = round.own.below(kIsMpich && in.type != MPI_INT ? 3 : 4);
   MPI_Status status{};
   if (way < 2) {
     const int error = way == 0 ? two(MPI_Sendrecv, &status) : one(MPI_Sendrecv_replace, &status);

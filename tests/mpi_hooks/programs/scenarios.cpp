@@ -231,6 +231,42 @@ void ring_of_two() {
   require(in.read() == expected);
 }
 
+// Seven blocks go from one rank to the other.
+void collectives() {
+  const int me = rank_in();
+  const auto block_of = [](int rank, int block) {
+    const Bytes both = pattern(2L * kLarge, rank);
+    return Bytes(both.begin() + long{block} * kLarge, both.begin() + (block + 1L) * kLarge);
+  };
+  const auto require_blocks = [&](const Memory& memory, int block) {
+    Bytes expected = block_of(0, block);
+    std::ranges::copy(block_of(1, block), std::back_inserter(expected));
+    require(memory.read() == expected);
+    memory.write(Bytes(expected.size()));
+  };
+  const Memory out(Place::gpu, pattern(2L * kLarge, me));
+  const Memory in(Place::gpu, 2L * kLarge);
+  const std::array counts{kLarge, kLarge};
+  const std::array places{0, kLarge};
+  MPI_Alltoall(out.data(), kLarge, MPI_BYTE, in.data(), kLarge, MPI_BYTE, world());
+  require_blocks(in, me);
+  MPI_Alltoallv(out.data(), counts.data(), places.data(), MPI_BYTE, in.data(), counts.data(), places.data(), MPI_BYTE, world());
+  require_blocks(in, me);
+  MPI_Allgather(out.data(), kLarge, MPI_BYTE, in.data(), kLarge, MPI_BYTE, world());
+  require_blocks(in, 0);
+  const Memory memory = large();
+  MPI_Bcast(memory.data(), kLarge, MPI_BYTE, 0, world());
+  require_message(memory);
+}
+
+void host_and_small_messages() {
+  for (const auto& [place, size] : {std::pair{Place::host, kLarge}, {Place::gpu, 64 << 10}, {Place::gpu, 1}}) {
+    const Memory memory(place, pattern(size, rank_in()));
+    finish(start(memory));
+    require(memory.read() == pattern(size, 0));
+  }
+}
+
 // All threads use one tag, so any may get any message. A message's length says what it must hold.
 void threads() {
   constexpr int kThreads = 4;
@@ -301,7 +337,7 @@ int main(int argc, char** argv) {
       SCENARIO(freed_requests_and_communicator), SCENARIO(cancelled_send), SCENARIO(synchronous_send_waits),
       SCENARIO(buffered_send_does_not_wait), SCENARIO(truncation_reaches_the_handler),
       SCENARIO(truncation_before_a_large_message), SCENARIO(bad_arguments), SCENARIO(message_during_finalize),
-      SCENARIO(ring_of_two), SCENARIO(threads), SCENARIO(over_four_gibibytes)};
+      SCENARIO(ring_of_two), SCENARIO(collectives), SCENARIO(host_and_small_messages), SCENARIO(threads), SCENARIO(over_four_gibibytes)};
   const auto scenario = scenarios.at(argv[1]);
   int provided = 0;
   MPI_Init_thread(&argc, &argv, scenario == threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
