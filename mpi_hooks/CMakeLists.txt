@@ -57,7 +57,7 @@ foreach(family ${families})
     staging.cpp
     startup.cpp
   )
-  target_link_libraries(plait_mpi_${family} PRIVATE plait_mpi_node plait_${family} ${CMAKE_DL_LIBS})
+  target_link_libraries(plait_mpi_${family} PRIVATE plait plait_mpi_node plait_${family} ${CMAKE_DL_LIBS})
   target_link_options(plait_mpi_${family} PRIVATE
     LINKER:-z,defs LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   # It is preloaded into launchers and shells, which have no sanitizer.

@@ -10,6 +10,8 @@ foreach(family ${PLAIT_MPI_FAMILIES})
   target_link_libraries(hook_scenarios_${family} PRIVATE hook_scenes_${family})
   add_executable(hook_linked_${family})
   target_link_libraries(hook_linked_${family} PRIVATE plait_mpi_${family} hook_scenes_${family})
+  # This linker does not follow a library's own search path.
+  target_link_options(hook_linked_${family} PRIVATE LINKER:--allow-shlib-undefined)
   add_executable(hook_random_${family}
     programs/random.cpp
     programs/random_collectives.cpp

@@ -78,7 +78,7 @@ TEST_F(UnderOpenMpi, OneRankCanTurnItOffForAll) {
 }
 
 TEST_F(UnderOpenMpi, JacobiReachesTheSameResidual) {
-  const Words ranks{"-n", "4", PLAIT_BIN_DIR "/plait-jacobi", "--json", "--halo", "1M", "--rows", "8"};
+  const Words ranks{"-n", "4", PLAIT_BIN_DIR "/plait-jacobi", "--json", "--halo", "1M", "--rows", "8", "--compute-time", "10us"};
   const JobOutcome stock = mpi.run(ranks, {}, {"--mpi-hook", "--stock"});
   const JobOutcome hooked = mpi.run(ranks);
   EXPECT_EQ(stock.bytes.total(), 0);
