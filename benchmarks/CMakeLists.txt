@@ -30,18 +30,22 @@ target_link_libraries(plait-jacobi PRIVATE plait_bench_ranks CLI11::CLI11)
 add_executable(plait-overhead overhead/main.cpp)
 target_link_libraries(plait-overhead PRIVATE plait_bench_ranks)
 
+add_subdirectory(hook)
+
 add_executable(plait-bench
   ../tests/support/command.cpp
   ../tests/support/scratch_folder.cpp
   compare/cases.cpp
   compare/demo.cpp
+  compare/hook.cpp
   compare/jacobi.cpp
   compare/job.cpp
   compare/main.cpp
   compare/overhead.cpp
   compare/rates.cpp
 )
-target_compile_definitions(plait-bench PRIVATE PLAIT_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+target_compile_definitions(plait-bench PRIVATE
+  PLAIT_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" PLAIT_MPICH_PREFIX="${PLAIT_MPICH_PREFIX}")
 target_link_libraries(plait-bench PRIVATE
   plait_bench_logic plait_cuda_headers CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 

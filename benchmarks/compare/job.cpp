@@ -19,12 +19,17 @@ Words plait_arguments(const Job& job, Transport transport) {
   if (!job.node.empty()) append(words, {"--virtual", job.node});
   if (!job.node.empty() && job.wall_clock) append(words, {"--slowdown", "1"});
   if (transport == Transport::stock) append(words, {"--stock"});
-  append(words, {"--", "mpirun", "--oversubscribe"});
+  if (!job.hooked_mpi.empty()) append(words, {"--mpi-hook=" + job.hooked_mpi});
+  const bool mpich = job.hooked_mpi == "mpich";
+  append(words, mpich ? Words{"--", PLAIT_MPICH_PREFIX "/bin/mpiexec", "-genv", "MPIR_CVAR_CH4_NETMOD", "ofi"}
+                      : Words{"--", "mpirun", "--oversubscribe"});
+  if (job.hooked_mpi == "openmpi") append(words, {"--mca", "pml", "ob1"});
+  const std::string program = PLAIT_BIN_DIR "/" + job.program + (mpich ? "-mpich" : "");
   for (int group = 0; group < (job.masked ? job.ranks : 1); ++group) {
     if (group > 0) append(words, {":"});
     if (job.masked) append(words, {"-x", fmt::format("CUDA_VISIBLE_DEVICES={}", group)});
     append(words,
-           {"-n", std::to_string(job.masked ? 1 : job.ranks), PLAIT_BIN_DIR "/" + job.program, "--json"});
+           {"-n", std::to_string(job.masked ? 1 : job.ranks), program, "--json"});
     append(words, job.arguments);
   }
   return words;

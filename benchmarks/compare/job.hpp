@@ -17,6 +17,7 @@ struct Job {
   std::string program;
   Words arguments;
   bool wall_clock = false;  // on a virtual node, in place of logical time
+  std::string hooked_mpi{};  // openmpi or mpich, run without UCX and with the MPI hook; empty for UCX
 };
 
 enum class Transport { stock, plait };

@@ -14,6 +14,7 @@ int show(const std::string& name, const Choices& choices) {
   if (table != rate_tables().end()) return show_rates(*table, choices);
   if (name == "calibration") return show_calibration();
   if (name == "overhead") return show_overhead(choices);
+  if (name == "hook") return show_hook(choices);
   (name == "jacobi" ? show_jacobi : show_demo)(choices);
   return 0;
 }
@@ -24,6 +25,7 @@ int run(int argc, char** argv) {
   known.insert(known.end(), {{"jacobi", "a solver's time to solution, for halos of 8 to 256 MiB"},
                              {"calibration", "stock UCX on a virtual node, beside its rates on hardware"},
                              {"overhead", "idle CPU, MPI_Init, small messages and many queued gets"},
+                             {"hook", "the MPI hook without UCX: its rate, its cost a call, and the solver"},
                              {"demo", "one large message, on real GPUs if there are two"}});
   Words names;
   std::string footer = "Tables:\n";

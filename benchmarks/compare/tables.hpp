@@ -28,6 +28,7 @@ inline std::string node_label(const std::string& node) {
 int show_rates(const RateTable& table, const Choices& choices);
 int show_calibration();
 int show_overhead(const Choices& choices);
+int show_hook(const Choices& choices);
 void show_jacobi(const Choices& choices);
 void show_demo(const Choices& choices);
 

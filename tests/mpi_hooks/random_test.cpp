@@ -33,7 +33,8 @@ TEST_P(RandomPrograms, GiveTheSameResultsWhenCopiesAreReordered) { compare(1000,
 
 TEST_P(RandomPrograms, GiveTheSameResultsAcrossNodes) {
   if (!mpi.is_mpich()) GTEST_SKIP() << "only MPICH can treat one node as two";
-  compare(2000, 60, {}, {"MPIR_CVAR_NUM_CLIQUES=2"});
+  // With libfabric's own tag matching, MPICH 5.0 crashes in MPI_Imrecv.
+  compare(2000, 60, {}, {"MPIR_CVAR_NUM_CLIQUES=2", "MPIR_CVAR_CH4_OFI_ENABLE_TAGGED=0"});
 }
 
 PLAIT_FOR_EACH_MPI(RandomPrograms);

@@ -11,8 +11,8 @@ namespace {
 
 constexpr int kTags = 3;
 
-// MPICH 5.0 is no reference for two things: it can lose a persistent receive's truncation, and it garbles a
-// derived datatype in MPI_Isendrecv_replace.
+// MPICH 5.0 is no reference for two things: it can lose the truncation of a persistent or matched
+// receive, and it garbles a derived datatype in MPI_Isendrecv_replace.
 #ifdef MPICH
 constexpr bool kIsMpich = true;
 #else
@@ -98,7 +98,7 @@ class Messages {
       const bool alone = std::ranges::none_of(in_, [&](const Letter& other) { return has_tag(other) && other.from != wanted.from; });
       const auto match = std::ranges::find_if(in_, [&](const Letter& other) { return has_tag(other) && other.from == wanted.from; });
       const int way = may_block ? dice_.below(9) : dice_.below(3);
-      const bool truncates = dice_.one_in(15) && match->ints > 1'024 && (way < 7 || !kIsMpich);
+      const bool truncates = dice_.one_in(15) && match->ints > 1'024 && !(kIsMpich && (way == 2 || way >= 7));
       const int room = truncates ? dice_.below(match->ints) : match->ints + (dice_.one_in(2) ? dice_.length() : 0);
       in_.erase(match);
       receive(dice_.one_in(2) && alone ? MPI_ANY_SOURCE : wanted.from, tag, room, way);

@@ -1,0 +1,22 @@
+add_executable(plait-call-cost call_cost.cpp)
+target_link_libraries(plait-call-cost PRIVATE plait_bench_ranks ${CMAKE_DL_LIBS})
+set(programs plait-call-cost)
+
+# The hook table's programs once more, for an MPICH beside Open MPI.
+if(PLAIT_IS_OPEN_MPI AND TARGET plait_mpich)
+  add_library(plait_bench_ranks_mpich STATIC ../common/ranks.cpp)
+  target_link_libraries(plait_bench_ranks_mpich PUBLIC plait_bench_gpu plait_mpich CLI11::CLI11 ${CMAKE_DL_LIBS})
+  set_target_properties(plait_bench_ranks_mpich PROPERTIES PLAIT_UNSANITIZED ON)
+  set_source_files_properties(../bandwidth/options.cpp ../jacobi/options.cpp PROPERTIES COMPILE_OPTIONS -O0)
+  foreach(original plait-bandwidth plait-jacobi plait-call-cost)
+    get_target_property(sources ${original} SOURCES)
+    get_target_property(folder ${original} SOURCE_DIR)
+    list(TRANSFORM sources PREPEND ${folder}/)
+    add_executable(${original}-mpich ${sources})
+    target_link_libraries(${original}-mpich PRIVATE plait_bench_ranks_mpich)
+    list(APPEND programs ${original}-mpich)
+  endforeach()
+endif()
+
+set_target_properties(${programs} PROPERTIES PLAIT_UNSANITIZED ON)
+add_dependencies(programs ${programs})
