@@ -25,7 +25,7 @@ plait_test(ucx_plugin
     selection_test.cpp
     transfer_test.cpp
     ucp_test.cpp
-  LIBRARIES plait_ucx_headers nlohmann_json::nlohmann_json
+  LIBRARIES plait_scheduler plait_ucx_headers nlohmann_json::nlohmann_json
 )
 add_dependencies(ucx_plugin_tests ${programs})
 target_compile_definitions(ucx_plugin_tests PRIVATE

@@ -3,9 +3,10 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <regex>
 #include <set>
-#include <sstream>
 
+#include "scheduler/sizes.hpp"
 #include "tests/ucx_plugin/each_ucx.hpp"
 #include "tests/ucx_plugin/job.hpp"
 
@@ -86,17 +87,20 @@ TEST(SteppingAside, WithNoGpuAHostProgramRunsAsBefore) {
   EXPECT_EQ(with.err, "");
 }
 
-// The rows of UCX_PROTO_INFO's tables, as "sizes | protocol", without the lanes.
-std::set<std::string> protocol_ranges(const std::string& log) {
-  std::set<std::string> ranges;
-  std::istringstream lines(log);
-  for (std::string line; std::getline(lines, line);) {
-    if (std::ranges::count(line, '|') != 4) continue;
-    line.erase(line.rfind('|', line.rfind('|') - 1)).erase(0, line.find('|'));
-    std::erase(line, ' ');
-    ranges.insert(line);
+// From the rows of UCX_PROTO_INFO's tables, "| sizes | protocol | lanes |": each protocol and its first size.
+std::set<std::pair<std::string, double>> protocol_starts(const std::string& log) {
+  const std::regex row(R"(\| *([0-9]+)([KM]?)[^ ]* \| ([^|]*[^| ]) *\|)");
+  std::set<std::pair<std::string, double>> starts;
+  for (std::sregex_iterator cells(log.begin(), log.end(), row); cells != std::sregex_iterator(); ++cells) {
+    starts.emplace(cells->str(3), parse_size(cells->str(1) + cells->str(2)).value_or(0));
   }
-  return ranges;
+  return starts;
+}
+
+// Where two protocols' costs cross, Plait's greater bandwidth moves the point a little.
+MATCHER(StartsWithin3Percent, "") {
+  const auto& [ours, stock] = arg;
+  return ours.first == stock.first && std::abs(ours.second - stock.second) <= 0.03 * stock.second;
 }
 
 using Selection = EachUcx;
@@ -110,8 +114,8 @@ TEST_P(Selection, ProtocolsChangeAtTheSizesWhereTheyDoInStockUcx) {
     const std::string stock = log({"--virtual", node, "--stock"});
     EXPECT_THAT(with, HasSubstr("plait/plait"));
     EXPECT_THAT(stock, HasSubstr("cuda_ipc/cuda"));
-    EXPECT_THAT(protocol_ranges(stock), Not(testing::IsEmpty()));
-    EXPECT_THAT(protocol_ranges(with), testing::ContainerEq(protocol_ranges(stock))) << node;
+    EXPECT_THAT(protocol_starts(stock), Not(testing::IsEmpty()));
+    EXPECT_THAT(protocol_starts(with), testing::Pointwise(StartsWithin3Percent(), protocol_starts(stock))) << node;
   }
 }
 

@@ -12,9 +12,14 @@ constexpr std::uint64_t kMessage = 16 * kMiB;
 
 class Ucp : public EachUcx {
  protected:
-  static JobOutcome play(const Words& scenario, const Words& options = kA100, const Words& variables = {}) {
+  static JobOutcome play(const Words& scenario, const Words& options = kA100, Words variables = {}) {
+    // This version finds no route over the loopback interface, so peer error mode cannot have TCP.
+    if (minor() == 20) variables = variables + Words{"UCX_MM_ERROR_HANDLING=y", "UCX_KEEPALIVE_INTERVAL=100ms"};
     return run_well(options, Words{program("ucp_scenarios")} + scenario, variables + Words{libraries()});
   }
+
+  // UCX 1.18 emulates them with active messages, with or without Plait.
+  static std::uint64_t of_gets_in_peer_error_mode(std::uint64_t gets) { return minor() == 18 ? 0 : gets; }
 
   static void expect_carried(std::uint64_t messages, const JobOutcome& job) {
     EXPECT_EQ(job.bytes.total(), messages * kMessage);
@@ -47,7 +52,7 @@ TEST_P(Ucp, WakeUpMode) {
 
 TEST_P(Ucp, PeerErrorMode) {
   expect_carried(2, play({"tags", "peer_errors"}));
-  expect_carried(3, play({"rma", "peer_errors", "sleep"}));
+  expect_carried(2 + of_gets_in_peer_error_mode(1), play({"rma", "peer_errors", "sleep"}));
 }
 
 TEST_P(Ucp, AKilledPeerEndsItsReceivesAndTheOthersGoOn) {
@@ -67,11 +72,12 @@ TEST_P(Ucp, AProcessHasSeveralWorkersAndContexts) { expect_carried(6, play({"wor
 
 TEST_P(Ucp, AnEndpointClosesWithTransfersInFlight) {
   expect_carried(6, play({"close"}));
-  expect_carried(6, play({"force_close", "peer_errors"}));
+  expect_carried(2 + of_gets_in_peer_error_mode(4), play({"force_close", "peer_errors"}));
 }
 
 TEST_P(Ucp, RefusedKeysAreLeftToUcx) {
-  for (const char* scenario : {"tags", "rma"})
+  // Up to UCX 1.20, cuda_ipc lets a put pass a fence.
+  for (const char* scenario : {"tags", minor() <= 20 ? "close" : "rma"})
     expect_carried(0, play({scenario}, kA100, {"PLAIT_ROUTES=fabric"}));
 }
 

@@ -14,7 +14,7 @@ Context::Context(Mode chosen) : mode(chosen) {
                             .features = mode.sleeps ? features | UCP_FEATURE_WAKEUP : features,
                             .mt_workers_shared = mode.threaded};
   ucp_context_h context = nullptr;
-  require(ucp_init(&wanted, nullptr, &context));
+  require(ucp_init_version(1, 18, &wanted, nullptr, &context));  // the oldest that may be under this program
   handle_.reset(context, ucp_cleanup);
 }
 

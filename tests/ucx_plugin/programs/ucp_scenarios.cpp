@@ -186,6 +186,8 @@ int main(int argc, char** argv) {
   const Mode mode{words.contains("sleep"), words.contains("peer_errors"),
                   words.contains("threads") || words.contains("workers")};
   return run_ranks(words.contains("killed_peer") ? 3 : 2, [&](const Rank& rank) {
+    // As the CUDA runtime's does, the context outlives UCX 1.18's closing of its mappings at exit.
+    [[maybe_unused]] static const auto* const kept = new plait::bench::CurrentGpu(rank.index);
     const Side side(rank, mode);
     kScenarios.at(argc > 1 ? argv[1] : "tags")(side);
     side.worker.meet(side.channel);
