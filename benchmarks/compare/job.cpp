@@ -69,8 +69,8 @@ Report launch(const Job& job, Transport transport) {
   const test::ScratchFolder statistics;
   const Words arguments = plait_arguments(job, transport);
   Words variables{"PLAIT_STATS=" + statistics.path().string()};
-  // A virtual figure must not depend on what its user has measured before.
-  if (!job.node.empty()) variables.emplace_back("PLAIT_PROFILE=none");
+  // A virtual figure must not depend on what its user has measured before, nor wait a second for libfabric.
+  if (!job.node.empty()) append(variables, {"PLAIT_PROFILE=none", "OMPI_MCA_btl=^ofi"});
   const test::Outcome outcome = test::run_plait(arguments, variables);
 
   Report report;

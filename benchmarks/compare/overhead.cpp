@@ -28,9 +28,12 @@ constexpr std::array kCosts{Cost{"idle", "CPU in an idle second, ms", 1e3, false
 
 using Samples = std::map<std::string, std::vector<double>>;  // one from each job
 
+// Whatever else the machine does can only add time.
+double least(const std::vector<double>& seconds) { return std::ranges::min(seconds); }
+
 Report sample(const Job& job, Transport transport, Samples& samples) {
   Report report = launch(job, transport);
-  for (const Result& result : report.results) samples[result.name].push_back(median(result.seconds));
+  for (const Result& result : report.results) samples[result.name].push_back(least(result.seconds));
   return report;
 }
 
@@ -48,8 +51,8 @@ int compare(const std::string& node, int repeat) {
 
   int missed = 0;
   for (const Cost& cost : kCosts) {
-    const double before = median(stock.at(cost.name)) * cost.units_a_second;
-    const double after = median(plait.at(cost.name)) * cost.units_a_second;
+    const double before = least(stock.at(cost.name)) * cost.units_a_second;
+    const double after = least(plait.at(cost.name)) * cost.units_a_second;
     const double added = cost.as_ratio ? after / before : after - before;
     const auto show = [&](double value) {
       return cost.as_ratio ? fmt::format("{:.3f}x", value) : fmt::format("{:+.2f}", value);
@@ -67,7 +70,7 @@ int compare(const std::string& node, int repeat) {
 
 int show_overhead(const Choices& choices) {
   const int repeat = choices.repeat.value_or(kUsualRepeat);
-  fmt::print("overhead: on the wall clock, so use an idle machine; medians of {} jobs each, taken in turn\n",
+  fmt::print("overhead: on the wall clock, so use an idle machine; the best run in {} jobs each, taken in turn\n",
              repeat);
   fmt::print(kColumns, "Node", "Cost", "Stock", "Plait", "Added", "Stock spread", "Limit", "");
   int missed = 0;

@@ -31,9 +31,10 @@ std::vector<double> time_runs(int runs, int steps_in_a_run, const std::function<
   return seconds;
 }
 
+// Runs are short, so that some pass undisturbed.
 std::vector<double> latency(void* buffer, int round_trips) {
   const int peer = 1 - my_rank();
-  std::vector<double> seconds = time_runs(21, round_trips, [&] {
+  std::vector<double> seconds = time_runs(201, round_trips, [&] {
     if (my_rank() == 0) MPI_Send(buffer, 8, MPI_BYTE, peer, 0, MPI_COMM_WORLD);
     MPI_Recv(buffer, 8, MPI_BYTE, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     if (my_rank() == 1) MPI_Send(buffer, 8, MPI_BYTE, peer, 0, MPI_COMM_WORLD);
@@ -57,7 +58,7 @@ std::vector<double> queued_gets() {
   MPI_Win_create(buffer.data(), static_cast<MPI_Aint>(buffer.size()), kBytes, MPI_INFO_NULL, MPI_COMM_WORLD,
                  &window);
   MPI_Win_lock_all(MPI_MODE_NOCHECK, window);
-  const std::vector<double> seconds = time_runs(3, 1, [&] {
+  const std::vector<double> seconds = time_runs(5, 1, [&] {
     for (std::size_t get = 0; my_rank() == 0 && get < kGets; ++get) {
       const std::size_t place = get % kPlaces;
       MPI_Get(buffer.data() + place * kBytes, kBytes, MPI_BYTE, 1, static_cast<MPI_Aint>(place), kBytes,
@@ -97,8 +98,8 @@ int main() {
     const RankGpu gpu({});
     print("gets", queued_gets());
     std::uint64_t word = 0;
-    print("host latency", latency(&word, 5000));
-    print("gpu latency", latency(DeviceBuffer(sizeof word).data(), 200));
+    print("host latency", latency(&word, 500));
+    print("gpu latency", latency(DeviceBuffer(sizeof word).data(), 20));
     print("idle", {idle_cpu()});
   });
 }
