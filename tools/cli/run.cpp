@@ -239,7 +239,8 @@ void add_run(CLI::App& app) {
       ->needs(node);
   command
       ->add_option("--fault", request->faults,
-                   "drop-p2p:A-B, no-ipc, no-pinning, full:GPU, fail-copy:A-B:N or fail-copy:host:N")
+                   "drop-p2p:A-B, no-ipc, no-pinning, full:GPU, fail-copy:A-B:N, fail-copy:host:N, "
+                   "fail-copies:A-B, fail-copies:host, sticky or mig:SLICE")
       ->type_name("FAULT")
       ->allow_extra_args(false)
       ->needs(node);

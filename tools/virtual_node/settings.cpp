@@ -63,6 +63,12 @@ Fault parse_fault(std::string_view text, int gpu_count) {
   if (text == "no-pinning") return {no_pinning};
   if (words.size() == 2 && words[0] == "full") return {full, gpu(words[1])};
   if (words.size() == 2 && words[0] == "drop-p2p") return on_pair(drop_p2p, words[1]);
+  if (text == "sticky") return {sticky};
+  if (const auto slice = parse_number<std::uint8_t>(words.back());
+      words.size() == 2 && words[0] == "mig" && slice)
+    return {.kind = mig, .nth = *slice};
+  if (words.size() == 2 && words[0] == "fail-copies")
+    return words[1] == "host" ? Fault{fail_copies} : on_pair(fail_copies, words[1]);
   if (words.size() == 3 && words[0] == "fail-copy") {
     Fault fault = words[1] == "host" ? Fault{fail_copy} : on_pair(fail_copy, words[1]);
     fault.nth = parse_number<std::uint64_t>(words[2]).value_or(0);
@@ -71,7 +77,7 @@ Fault parse_fault(std::string_view text, int gpu_count) {
   }
   throw std::runtime_error(
       fmt::format("unknown fault {:?}; choose drop-p2p:A-B, no-ipc, no-pinning, full:GPU, fail-copy:A-B:N, "
-                  "fail-copy:host:N",
+                  "fail-copy:host:N, fail-copies:A-B, fail-copies:host, sticky, mig:SLICE",
                   text));
 }
 

@@ -21,11 +21,11 @@ inline constexpr const char* kReorderVariable = "VIRTUAL_NODE_REORDER";
 inline constexpr const char* kFaultsVariable = "VIRTUAL_NODE_FAULTS";
 
 struct Fault {
-  enum class Kind { drop_p2p, no_ipc, no_pinning, full, fail_copy };
+  enum class Kind { drop_p2p, no_ipc, no_pinning, full, fail_copy, fail_copies, sticky, mig };
   Kind kind{};
   int a = kHost;
   int b = kHost;
-  std::uint64_t nth = 0;
+  std::uint64_t nth = 0;  // copy, or slice
 };
 
 struct Settings {

@@ -98,6 +98,17 @@ TEST(Order, SyncMemopsMakesABlockingCopyEndBeforeItReturns) {
   });
 }
 
+TEST(Order, SettingSyncMemopsWaitsForABlockingCopyThatReturnedEarly) {
+  with_gpu([] {
+    const CUdeviceptr source = device_buffer(8 * kSize);
+    const CUdeviceptr target = device_buffer(8 * kSize);
+    const unsigned on = 1;
+    EXPECT_CUDA(cuMemcpyDtoD(target, source, 8 * kSize));
+    EXPECT_CUDA(cuPointerSetAttribute(&on, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, target));
+    EXPECT_CUDA(cuStreamQuery(nullptr));
+  });
+}
+
 TEST(Order, AnEventBelongsToItsContext) {
   with_gpu([] {
     CUevent event = nullptr;

@@ -108,6 +108,11 @@ bool must_wait(const Session& session, const Issuer& issuer, const End& to, cons
   return from.place == kHost || to.place == kHost;
 }
 
+void note_early_return(Session& session, const Issuer& issuer, Address address) {
+  Region* region = issuer.blocking ? session.memory().find(address) : nullptr;
+  if (region != nullptr) region->returned_early.follow(issuer.stream.end);
+}
+
 }  // namespace
 
 void copy(Session& session, const Issuer& issuer, Address to, Address from, std::size_t bytes) {
@@ -124,7 +129,8 @@ void copy(Session& session, const Issuer& issuer, Address to, Address from, std:
     effect = [target = std::move(target), source = std::move(source)] { move_bytes(target, source); };
   }
   session.streams().enqueue(issuer.stream, path, bytes, std::move(effect));
-  if (waits) session.streams().wait(issuer.stream.end);
+  if (waits) return session.streams().wait(issuer.stream.end);
+  for (const Address end : {to, from}) note_early_return(session, issuer, end);
 }
 
 void fill(Session& session, const Issuer& issuer, Address to, std::span<const std::byte> pattern,
@@ -140,8 +146,9 @@ void fill(Session& session, const Issuer& issuer, Address to, std::span<const st
                               for (const End::Piece& piece : target.pieces) repeat(piece.bytes, unit);
                             });
   if (issuer.blocking && (issuer.synchronous_memory || target.synchronous || target.place == kHost)) {
-    session.streams().wait(issuer.stream.end);
+    return session.streams().wait(issuer.stream.end);
   }
+  note_early_return(session, issuer, to);
 }
 
 }  // namespace plait::vnode

@@ -12,6 +12,8 @@ class Faults {
   explicit Faults(std::vector<Fault> faults) : faults_(std::move(faults)) {}
 
   bool has(Fault::Kind kind, int gpu = kHost) const;
+  // The MIG slice that the process has in place of each GPU.
+  std::optional<std::uint64_t> slice() const;
   bool drops_bytes(const Path& path) const;
   // Counts a copy call, and says whether it is one that must fail.
   bool fails_copy(const Path& path);

@@ -105,7 +105,8 @@ IpcHandle Memory::export_ipc(Address address) {
 
 Address Memory::open_ipc(const IpcHandle& handle, int gpu, void* owner) {
   require(handle.maker != session_.record().token, Reason::own_handle);
-  require(!session_.faults().has(Fault::Kind::no_ipc), Reason::operating_system);
+  require(!session_.faults().has(Fault::Kind::no_ipc) && !session_.faults().slice(),
+          Reason::operating_system);
   for (auto& [base, region] : regions_) {
     if (region.kind != opened || region.owner != owner || region.backing->label().token != handle.token)
       continue;

@@ -8,6 +8,7 @@
 
 #include "tools/virtual_node/core/address_space.hpp"
 #include "tools/virtual_node/core/backing.hpp"
+#include "tools/virtual_node/core/streams.hpp"
 #include "tools/virtual_node/settings.hpp"
 
 namespace plait::vnode {
@@ -32,6 +33,7 @@ struct Region {
   GpuSet writers;
   int opens = 1;
   bool synchronous = false;  // copies into it or from it end before a blocking call returns
+  Mark returned_early;       // the blocking calls on it whose work went on
 
   Address end() const { return base + size; }
 };

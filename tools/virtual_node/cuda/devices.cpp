@@ -71,6 +71,10 @@ CUresult cuDeviceGetName(char* name, int size, CUdevice device) {
 CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
   return call(Cost::lookup, [&](Driver& driver) {
     std::memcpy(at(uuid).bytes, facts(driver, device).uuid.data(), sizeof *uuid);
+    if (const auto slice = driver.session.faults().slice()) {
+      uuid->bytes[0] = static_cast<char>(~uuid->bytes[0]);
+      uuid->bytes[1] = static_cast<char>(*slice);
+    }
   });
 }
 

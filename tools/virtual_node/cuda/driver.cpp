@@ -72,6 +72,11 @@ CUresult enter(Cost cost, CUresult (*body)(void*, Driver&), void* data) noexcept
   if (driver == nullptr || &driver->session != Session::current()) return CUDA_ERROR_NOT_INITIALIZED;
   try {
     const Call call(driver->session, duration_of(cost, driver->session.hardware().node().costs));
+    if (cost != Cost::lookup && driver->session.faults().has(Fault::Kind::sticky)) {
+      // Nothing runs in a context that has reported such an error.
+      driver->session.streams().wait_for_all();
+      return CUDA_ERROR_ILLEGAL_ADDRESS;
+    }
     return body(data, *driver);
   } catch (const Error& error) {
     return error.code;

@@ -96,6 +96,7 @@ CUresult cuPointerSetAttribute(const void* value, CUpointer_attribute attribute,
     Region& region = at(driver.memory().find(address));
     require(region.kind != mapped, CUDA_ERROR_NOT_SUPPORTED);
     region.synchronous = at(static_cast<const unsigned*>(value)) != 0;
+    if (region.synchronous) driver.session.streams().wait(region.returned_early);
   });
 }
 
