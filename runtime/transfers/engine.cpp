@@ -3,6 +3,11 @@
 #include <algorithm>
 
 namespace plait {
+namespace {
+
+constexpr int kMostStartsBeforeAStep = 8;
+
+}  // namespace
 
 Engine::Engine(Ledger& ledger, PeeringWork offer_routes, PeeringWork dispose)
     : offer_routes_(std::move(offer_routes)), dispose_(std::move(dispose)), traffic_(ledger) {}
@@ -42,6 +47,7 @@ void Engine::start(Peering& peering, Transfer& transfer) {
   }
   peering.start(transfer);
   busy_ = true;
+  if (transfer.open_parts > 0 && ++starts_since_step_ <= kMostStartsBeforeAStep) gives_way_ = true;
   if (peering.activity().needs_tending || sleeper_waits_) {
     needs_tending_ = true;
     presence_.nudge();
@@ -50,6 +56,8 @@ void Engine::start(Peering& peering, Transfer& transfer) {
 
 void Engine::progress() {
   publish(polled_, true);
+  // The caller may have more messages to start, and their direct copies matter more than a staged chunk.
+  if (gives_way_ && gives_way_.exchange(false)) return;
   if (busy_ || has_news()) step();
 }
 
@@ -69,6 +77,7 @@ bool Engine::arm(Outbox& outbox) {
 void Engine::step() {
   const std::scoped_lock lock(mutex_);
   const std::uint64_t nudges = presence_.nudges();
+  starts_since_step_ = 0;
   Peering::Activity all;
   for (auto peering = peerings_.begin(); peering != peerings_.end();) {
     const bool lost = (*peering)->lost();

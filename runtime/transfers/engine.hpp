@@ -59,12 +59,14 @@ class Engine {
   std::atomic<bool> busy_ = false;
   std::atomic<bool> needs_tending_ = false;
   std::atomic<bool> polled_ = false;
+  std::atomic<bool> gives_way_ = false;
 
   std::mutex mutex_;
   NodeTraffic traffic_;
   Regions regions_;
   std::vector<std::shared_ptr<Peering>> peerings_;
   bool sleeper_waits_ = false;
+  int starts_since_step_ = 0;
 };
 
 }  // namespace plait

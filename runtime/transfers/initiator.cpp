@@ -97,7 +97,12 @@ void Initiator::claim() {
     if (allowances_ != Allowances{}) call_responder(time);
     if (!claimed) break;
   }
-  if (in_burst_) publish_direct(now());
+  if (in_burst_) {
+    // Pairs that start after the last claim are worth remembering too.
+    const double time = now();
+    if (steering_.follow_load(time)) disengage();
+    publish_direct(time);
+  }
   end_burst_if_done();
 }
 

@@ -35,7 +35,8 @@ void Sender::poll(bool receiver_lost) {
 }
 
 void Sender::claim(const CopyCosts& costs) {
-  while (claim_one(costs)) {
+  // With other peers live, a message may be waiting for its direct copy, which matters more than a chunk.
+  while (claim_one(costs) && channel_.live_pairs <= 2) {
   }
 }
 
