@@ -68,15 +68,18 @@ Split ClaimModel::split(std::span<const RouteState> routes, double bytes) const 
     }
     const double copies = std::ceil(bytes / route.max_chunk) + 1;
     const double alone = copies * (costs_.start + route.max_chunk / route.rate) + handover();
-    late = std::min(late, std::max(route.free_in, route.landed_in) + 2 * alone);
+    late = std::min(late, std::max(route.free_in, route.landed_in) + 2 * alone + staged * issue);
   }
   const double shortest_chunk_time = staged * live_pairs_ * chunk_cpu();
 
   Split split;
   const auto landed_by = [&](double finish) {
     double total = 0;
+    // The receiver's CPU, too, starts the routes' last chunks one after another.
+    double turn = 0;
     for (std::size_t i = 0; i < routes.size(); ++i) {
-      split.shares[i] = ready[i].staged ? staged_share(ready[i], finish, shortest_chunk_time)
+      split.shares[i] = ready[i].staged ? staged_share(ready[i], finish - std::exchange(turn, turn + issue),
+                                                       shortest_chunk_time)
                                         : direct_share(ready[i], finish);
       total += split.shares[i].bytes;
     }

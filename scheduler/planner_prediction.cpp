@@ -10,13 +10,11 @@ namespace plait {
 namespace {
 
 // A quarter of a ring of the default size.
-constexpr double kLargestRelayChunk = 4 * kMiB;
-constexpr double kLargestHostChunk = 8 * kMiB;
+constexpr double kLargestChunk = 4 * kMiB;
 
 RouteState idle_state(const PlannedRoute& planned, double bytes) {
   if (planned.route.kind == RouteKind::direct) return {.rate = planned.gbps * 1e9, .max_chunk = bytes};
-  const double largest = planned.route.kind == RouteKind::relay ? kLargestRelayChunk : kLargestHostChunk;
-  return {.staged = true, .rate = planned.gbps * 1e9, .max_chunk = largest};
+  return {.staged = true, .rate = planned.gbps * 1e9, .max_chunk = kLargestChunk};
 }
 
 // The split of the first few of `states`, which it cuts down to those that the runtime would start.

@@ -44,16 +44,6 @@ bool has_modest_shape(const nlohmann::json& json, int depth_left) {
                      [&](const auto& part) { return has_modest_shape(part, depth_left - 1); });
 }
 
-void require_plausible_rates(const Node& node) {
-  const auto require = [](std::initializer_list<double> rates) {
-    if (std::min(rates) < 1e-3 || std::max(rates) > 1e5)
-      throw BadNode("a rate is not between 0.001 and 100000 GB/s");
-  };
-  for (const HostLink& link : node.host_links)
-    require({link.to_host_gbps, link.from_host_gbps, link.both_ways_gbps});
-  for (const Link& link : node.links) require({link.a_to_b_gbps, link.b_to_a_gbps});
-}
-
 Profile read_profile(const nlohmann::json& json) {
   constexpr int kMostDepth = 16;
   if (!json.contains(kProfileVersionKey) || !has_modest_shape(json, kMostDepth))
@@ -65,7 +55,6 @@ Profile read_profile(const nlohmann::json& json) {
   }
   Profile profile{json.at("hardware"), node_from_json(nlohmann::ordered_json(json.at("node"))),
                   json.value("notes", std::vector<std::string>())};
-  require_plausible_rates(profile.node);
   // Notes are shown on terminals, a line each.
   for (std::string& note : profile.notes) {
     std::ranges::replace_if(note, [](unsigned char letter) { return letter < ' '; }, ' ');

@@ -1,6 +1,7 @@
 #include "runtime/transfers/sender.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "paths/clock.hpp"
 #include "runtime/transfers/outlook.hpp"
@@ -60,21 +61,24 @@ bool Sender::claim_one(const CopyCosts& costs) {
   const Split split = model.split(states, static_cast<double>(head->backlog));
 
   // The route that runs dry first is served first.
-  std::optional<std::size_t> best;
-  for (std::size_t place = 0; place < states.size(); ++place) {
-    if (!states[place].staged || split.shares[place].bytes == 0) continue;
-    if (!routes_[outlook.staged_route_at(place)]->filler.has_room()) continue;
-    if (!best || states[place].free_in < states[*best].free_in) best = place;
-  }
-  if (!best) return false;
+  std::array<std::size_t, kMaxRoutes> all_places{};
+  const std::span places(all_places.data(), states.size());
+  std::iota(places.begin(), places.end(), 0);
+  std::ranges::sort(places, {}, [&](std::size_t place) { return std::pair(states[place].free_in, place); });
+  return std::ranges::any_of(places, [&](std::size_t place) {
+    return states[place].staged && split.shares[place].bytes > 0 &&
+           claim_for(outlook.staged_route_at(place), *head, split.shares[place].chunk);
+  });
+}
 
-  const int number = outlook.staged_route_at(*best);
+// False if the route has no room.
+bool Sender::claim_for(int number, const Channel::Head& head, double wanted) {
   Filler& filler = routes_[number]->filler;
-  const std::uint64_t length = claim_length(*head, split.shares[*best].chunk, filler.ring().max_chunk());
-  const auto slot = filler.ring().take_slot(length);
+  const std::uint64_t length = claim_length(head, wanted, filler.ring().max_chunk());
+  const auto slot = filler.has_room() ? filler.ring().take_slot(length) : std::nullopt;
   if (!slot) return false;
-  if (channel_.claim(*head, length)) {
-    filler.fill({head->message, head->offset, length, *slot});
+  if (channel_.claim(head, length)) {
+    filler.fill({head.message, head.offset, length, *slot});
     publish_pace(number);
   } else {
     filler.ring().free_slot(*slot);

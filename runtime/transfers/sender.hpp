@@ -35,6 +35,7 @@ class Sender {
   };
 
   bool claim_one(const CopyCosts& costs);
+  bool claim_for(int number, const Channel::Head& head, double wanted);
   void publish_pace(int number);
 
   Channel& channel_;
