@@ -12,6 +12,10 @@ constexpr double kLeastGain = 5e-6;
 constexpr double kLeastGainFraction = 0.02;
 constexpr double kDirectTimePerStagedRoute = 15e-6;
 constexpr double kShortestLead = 15e-6;
+// A CPU that is never idle hands chunks over late.
+constexpr double kCpuHeadroom = 1.2;
+// The chance that the CPU is busy with a given other route when a chunk is ready.
+constexpr double kCollision = 0.3;
 constexpr double kPrecision = 0.2e-6;
 constexpr double kRelativePrecision = 1e-3;
 
@@ -68,15 +72,15 @@ Split ClaimModel::split(std::span<const RouteState> routes, double bytes) const 
     }
     const double copies = std::ceil(bytes / route.max_chunk) + 1;
     const double alone = copies * (costs_.start + route.max_chunk / route.rate) + handover();
-    late = std::min(late, std::max(route.free_in, route.landed_in) + 2 * alone + staged * issue);
+    late = std::min(late, std::max(route.free_in, route.landed_in) + 2 * alone + 2 * staged * issue);
   }
-  const double shortest_chunk_time = staged * live_pairs_ * chunk_cpu();
+  const double shortest_chunk_time = kCpuHeadroom * staged * live_pairs_ * chunk_cpu();
 
   Split split;
   const auto landed_by = [&](double finish) {
     double total = 0;
     // The receiver's CPU, too, starts the routes' last chunks one after another.
-    double turn = 0;
+    double turn = kCollision * (staged - 1) * issue;
     for (std::size_t i = 0; i < routes.size(); ++i) {
       split.shares[i] = ready[i].staged ? staged_share(ready[i], finish - std::exchange(turn, turn + issue),
                                                        shortest_chunk_time)
@@ -113,7 +117,7 @@ int ClaimModel::staged_route_limit(const RouteState& direct, double bytes) const
 
 double ClaimModel::direct_claim(const RouteState& direct, double share) {
   // A second copy costs a start, which only a long share can earn back.
-  constexpr double kLongShare = 120e-6;
+  constexpr double kLongShare = 200e-6;
   constexpr double kFirstPart = 0.85;
   return share / direct.rate > kLongShare ? kFirstPart * share : share;
 }

@@ -24,13 +24,22 @@ void Receiver::publish_pace(int number) {
 
 void Receiver::drain() {
   for (int number = 0; number < kMaxStagedRoutes; ++number) {
-    Route* route = routes_[number].get();
-    if (route == nullptr) continue;
-    if (route->drainer.idle()) route->lane.wake(now());
-    while (route->drainer.drain()) {
-    }
+    if (!routes_[number]) continue;
+    if (routes_[number]->drainer.idle()) routes_[number]->lane.wake(now());
     publish_pace(number);
   }
+  while (drain_one()) {
+  }
+}
+
+// The faster routes have the lower numbers and the longer chunks, and go first each time.
+bool Receiver::drain_one() {
+  for (int number = 0; number < kMaxStagedRoutes; ++number) {
+    if (!routes_[number] || !routes_[number]->drainer.drain()) continue;
+    publish_pace(number);
+    return true;
+  }
+  return false;
 }
 
 void Receiver::poll() {

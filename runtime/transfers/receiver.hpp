@@ -24,6 +24,7 @@ class Receiver {
     Drainer drainer;
   };
 
+  bool drain_one();
   void publish_pace(int number);
 
   Channel& channel_;
