@@ -102,6 +102,16 @@ TEST(Doctor, ALinkThatDropsWritesIsNamedAsNvidiaSmiCounts) {
               "failure p2p.* GPUs 1-3, but .*ACS");
 }
 
+TEST(Doctor, ACopyThatFailsIsNotBlamedOnIpc) {
+  expect_only({.run = {"--fault", "fail-copy:0-2:1"}, .options = kNoUcx}, 1, "failure p2p.* GPUs 0-2, but");
+}
+
+TEST(Doctor, AGpuThatAJobHasFilledDoesNotFailTheNode) {
+  const Outcome outcome = visit({.run = {"--fault", "full:1"}}, {HOLD_GPU, kPlait, "doctor"});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.out, AllOf(ContainsRegex("warning +gpu +GPU 1 is busy"), ContainsRegex("warning +chosen")));
+}
+
 TEST(Doctor, BrokenIpcIsNotBlamedOnTheLinks) {
   expect_only({.run = {"--fault", "no-ipc"}}, 1, "failure ipc.*cuIpcOpenMemHandle.*--ipc=host");
 }

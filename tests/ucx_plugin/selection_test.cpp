@@ -7,6 +7,7 @@
 #include <set>
 
 #include "scheduler/sizes.hpp"
+#include "tests/support/scratch_folder.hpp"
 #include "tests/ucx_plugin/each_ucx.hpp"
 #include "tests/ucx_plugin/job.hpp"
 
@@ -33,6 +34,16 @@ TEST(Settings, TheUcxFormWins) {
   EXPECT_THAT(job.out + job.err, Not(HasSubstr("unused")));
 }
 
+TEST(Settings, UcxListsThemAndReadsThemFromItsFile) {
+  const ScratchFolder folder;
+  folder.write("ucx.conf", "UCX_PLAIT_ROUTES=host\n");
+  const Words configured{"UCX_CONFIG_DIR=" + folder.path().string()};
+  EXPECT_THAT(run_well(kA100, {"ucx_info", "-c", "-f"}, configured).out, HasSubstr("\nUCX_PLAIT_ROUTES=host\n"));
+  const RouteBytes bytes = run_well(kA100, {program("ucp_scenarios"), "tags"}, configured).bytes;
+  EXPECT_GT(bytes.host, 0);
+  EXPECT_EQ(bytes.direct, 0);
+}
+
 TEST(Settings, ABadOneGetsOneLineAProcessAndTheJobGoesOn) {
   for (const char* variable : {"PLAIT_ROUTES=scenic", "UCX_PLAIT_ROUTES=scenic"}) {
     // Set behind `plait run`, which would refuse to start.
@@ -52,8 +63,9 @@ TEST(SteppingAside, WhenOneRankLacksThePlugin) {
 
 TEST(SteppingAside, ARefusedKeyGoesToCudaIpc) {
   // Inside a node this leaves Plait no route.
-  const JobOutcome job = run_job(kA100, kMessage, {"PLAIT_ROUTES=fabric", "UCX_PROTO_INFO=y"});
+  const JobOutcome job = run_job(kA100, kMessage, {"PLAIT_ROUTES=fabric", "UCX_PROTO_INFO=y", "PLAIT_LOG=info"});
   EXPECT_EQ(job.bytes.total(), 0);
+  EXPECT_THAT(job.err, HasSubstr("no staged route works"));
   EXPECT_THAT(job.out, testing::ContainsRegex("zero-copy read from remote +\\| cuda_ipc/cuda +\\|"));
 }
 
@@ -70,6 +82,22 @@ TEST(SteppingAside, StrictFailsInsteadAndSaysWhy) {
     EXPECT_NE(job.status, 0);
     EXPECT_THAT(job.err, AllOf(testing::ContainsRegex("plait: [^\n]*STRICT"), Not(HasSubstr("time limit"))));
   }
+}
+
+TEST(SteppingAside, MemoryThatPlaitIsNotOfferedPassesEvenUnderStrict) {
+  for (const char* kind : {"managed", "pool"}) {
+    const JobOutcome job = run_well(kA100, {program("ucp_scenarios"), kind}, {"PLAIT_STRICT=yes"});
+    EXPECT_EQ(job.bytes.total(), 0) << kind;
+    EXPECT_EQ(job.out + job.err, "");
+  }
+}
+
+TEST(SteppingAside, MemoryThatPlaitCannotMapIsLeftToUcxWhereThereIsP2p) {
+  const Words mapped{program("ucp_scenarios"), "mapped"};
+  const JobOutcome linked = run_well(kA100, mapped, {"PLAIT_LOG=info"});
+  EXPECT_EQ(linked.bytes.total(), 0);
+  EXPECT_THAT(linked.err, HasSubstr("cannot map the peer's kind of memory"));
+  EXPECT_EQ(run_well({"--virtual", "rtx4090x4"}, mapped).bytes.host, 16 * kMiB);
 }
 
 TEST(SteppingAside, StrictLetsAGoodJobRun) {

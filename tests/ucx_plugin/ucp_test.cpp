@@ -63,6 +63,12 @@ TEST_P(Ucp, AKilledPeerEndsItsReceivesAndTheOthersGoOn) {
   EXPECT_THAT(staged.out, testing::ContainsRegex("[1-7] of 8 receives failed"));
 }
 
+TEST_P(Ucp, SendsToAKilledPeerEndAndTheOthersGoOn) {
+  const JobOutcome job = play({"killed_receiver", "peer_errors"}, kNoP2p);
+  EXPECT_GE(job.bytes.total(), 2 * kMessage);
+  EXPECT_THAT(job.out, testing::ContainsRegex("[1-4] of 4 sends failed"));
+}
+
 TEST_P(Ucp, ThreadsShareAWorker) {
   expect_carried(8, play({"threads"}));
   expect_carried(8, play({"threads"}, kA100 + Words{"--slowdown", "1"}));

@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "tests/ucx_plugin/programs/other_memory.hpp"
 #include "tests/ucx_plugin/programs/ucp.hpp"
 
 namespace plait::test {
@@ -35,6 +36,21 @@ void swap(const Side& side, const Worker& worker, const Endpoint& endpoint, int 
 }
 
 void tags(const Side& side) { swap(side, side.worker, side.endpoint, 0); }
+
+// One message, with that kind of memory at both ends.
+template <CUdeviceptr (*Allocate)(std::size_t)>
+void send_in(const Side& side) {
+  const Message message(side.rank.index);
+  const CUdeviceptr address = Allocate(message.size());
+  void* buffer = reinterpret_cast<void*>(address);
+  bench::check(cuMemcpy(address, message.address(), message.size()), "cuMemcpy");
+  bench::wait_for_gpu();
+  side.worker.finish(side.rank.index == 0
+                         ? ucp_tag_send_nbx(side.endpoint.get(), buffer, message.size(), 0, &kPlain)
+                         : ucp_tag_recv_nbx(side.worker.get(), buffer, message.size(), 0, 0, &kPlain));
+  bench::check(cuMemcpy(message.address(), address, message.size()), "cuMemcpy");
+  message.expect(0);
+}
 
 void active_messages(const Side& side) {
   static void* arrived = nullptr;
@@ -166,8 +182,36 @@ void killed_peer(const Side& side) {
   tags(side);
 }
 
+// Rank 2 is killed while it receives from rank 0. Ranks 0 and 1 then swap.
+void killed_receiver(const Side& side) {
+  constexpr int kMessages = 4;
+  if (side.rank.index == 2) {
+    const std::array<Message, kMessages> copies;
+    ucs_status_ptr_t first = side.worker.receive(copies[0], 7);
+    // The last send is never received.
+    for (int index = 1; index < kMessages - 1; ++index) side.worker.receive(copies[index], 7);
+    side.worker.finish(first);
+    die();
+  }
+  if (side.rank.index == 0) {
+    const Message message(7);
+    const Endpoint doomed(side.worker, side.rank.channels[1]);
+    std::array<ucs_status_ptr_t, kMessages> sends{};
+    for (auto& send : sends) send = doomed.send(message, 7);
+    int failed = 0;
+    for (auto* send : sends) failed += side.worker.outcome(send) == UCS_OK ? 0 : 1;
+    std::printf("%d of %d sends failed\n", failed, kMessages);
+    side.worker.outcome(doomed.close(UCP_EP_CLOSE_FLAG_FORCE));
+  }
+  side.worker.meet(side.channel);
+  tags(side);
+}
+
 const std::map<std::string, void (*)(const Side&)> kScenarios{
     {"tags", tags},
+    {"managed", send_in<managed_memory>},
+    {"pool", send_in<pool_memory>},
+    {"mapped", send_in<mapped_memory>},
     {"active_messages", active_messages},
     {"rma", rma<true>},
     {"passive_target", rma<false>},
@@ -175,7 +219,8 @@ const std::map<std::string, void (*)(const Side&)> kScenarios{
     {"workers", workers},
     {"close", close_in_flight<0>},
     {"force_close", close_in_flight<UCP_EP_CLOSE_FLAG_FORCE>},
-    {"killed_peer", killed_peer}};
+    {"killed_peer", killed_peer},
+    {"killed_receiver", killed_receiver}};
 
 }  // namespace
 }  // namespace plait::test
@@ -185,7 +230,8 @@ int main(int argc, char** argv) {
   const std::set<std::string> words(argv + 1, argv + argc);
   const Mode mode{words.contains("sleep"), words.contains("peer_errors"),
                   words.contains("threads") || words.contains("workers")};
-  return run_ranks(words.contains("killed_peer") ? 3 : 2, [&](const Rank& rank) {
+  const bool one_dies = words.contains("killed_peer") || words.contains("killed_receiver");
+  return run_ranks(one_dies ? 3 : 2, [&](const Rank& rank) {
     // As the CUDA runtime's does, the context outlives UCX 1.18's closing of its mappings at exit.
     [[maybe_unused]] static const auto* const kept = new plait::bench::CurrentGpu(rank.index);
     const Side side(rank, mode);

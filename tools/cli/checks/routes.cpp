@@ -26,6 +26,14 @@ std::string pinning_trouble(gpu::Context& context, Probe& probe, std::size_t byt
   return error.what();
 }
 
+// The caller maps the target, so that a copy that fails is told from a mapping that does.
+bool carries_patterns(Probe& probe, Probe::Target target, const gpu::Memory& mapping) try {
+  target.base = mapping.address();
+  return probe.reaches(target, true);
+} catch (const gpu::Error&) {
+  return false;
+}
+
 // Offers a target to each GPU, and then tries the targets that it is sent.
 void serve_gpu(const Parent& parent, int device, const Settings& settings) {
   const auto driver = gpu::load_driver();
@@ -43,7 +51,8 @@ void serve_gpu(const Parent& parent, int device, const Settings& settings) {
   while (true) {
     const auto target = std::bit_cast<Probe::Target>(parent.receive().get<TargetBytes>());
     try {
-      parent.send({{"intact", probe.reaches(target, false)}});
+      const auto mapping = context->open_ipc(target.handle);
+      parent.send({{"intact", carries_patterns(probe, target, *mapping)}});
     } catch (const gpu::Error& error) {
       parent.send({{"ipc", error.what()}});
     }
@@ -114,7 +123,7 @@ class Trial {
                   Level::failure, "p2p",
                   fmt::format(
                       "the driver claims P2P for GPUs {}, but a test pattern did not arrive; Plait avoids "
-                      "such a link, and other programs get wrong bytes",
+                      "such a link, and other programs may get wrong bytes",
                       fmt::join(lying_, ", ")),
                   "turn off PCIe ACS, and turn off the IOMMU or boot with iommu=pt; on GeForce, update the "
                   "driver"});

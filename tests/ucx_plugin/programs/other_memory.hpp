@@ -1,0 +1,34 @@
+// GPU memory that does not come from cuMemAlloc. It goes with the process.
+#pragma once
+
+#include "benchmarks/common/gpu.hpp"
+
+namespace plait::test {
+
+inline CUdeviceptr managed_memory(std::size_t bytes) {
+  CUdeviceptr address = 0;
+  bench::check(cuMemAllocManaged(&address, bytes, CU_MEM_ATTACH_GLOBAL), "cuMemAllocManaged");
+  return address;
+}
+
+inline CUdeviceptr pool_memory(std::size_t bytes) {
+  CUdeviceptr address = 0;
+  bench::check(cuMemAllocAsync(&address, bytes, nullptr), "cuMemAllocAsync");
+  return address;
+}
+
+inline CUdeviceptr mapped_memory(std::size_t bytes) {
+  CUmemLocation gpu{.type = CU_MEM_LOCATION_TYPE_DEVICE};
+  bench::check(cuCtxGetDevice(&gpu.id), "cuCtxGetDevice");
+  const CUmemAllocationProp properties{.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = gpu};
+  const CUmemAccessDesc access{gpu, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  CUmemGenericAllocationHandle memory = 0;
+  CUdeviceptr address = 0;
+  bench::check(cuMemCreate(&memory, bytes, &properties, 0), "cuMemCreate");
+  bench::check(cuMemAddressReserve(&address, bytes, 0, 0, 0), "cuMemAddressReserve");
+  bench::check(cuMemMap(address, bytes, 0, memory, 0), "cuMemMap");
+  bench::check(cuMemSetAccess(address, bytes, &access, 1), "cuMemSetAccess");
+  return address;
+}
+
+}  // namespace plait::test
