@@ -30,6 +30,9 @@ target_link_libraries(plait-jacobi PRIVATE plait_bench_ranks CLI11::CLI11)
 add_executable(plait-overhead overhead/main.cpp)
 target_link_libraries(plait-overhead PRIVATE plait_bench_ranks)
 
+add_executable(plait-link-drop bandwidth/exchange.cpp link_drop/main.cpp)
+target_link_libraries(plait-link-drop PRIVATE plait_bench_ranks plait_virtual_core)
+
 add_subdirectory(hook)
 
 add_executable(plait-bench
@@ -37,6 +40,7 @@ add_executable(plait-bench
   ../tests/support/scratch_folder.cpp
   compare/cases.cpp
   compare/demo.cpp
+  compare/forecasts.cpp
   compare/hook.cpp
   compare/jacobi.cpp
   compare/job.cpp
@@ -53,5 +57,5 @@ target_link_libraries(plait-bench PRIVATE
 set_source_files_properties(bandwidth/options.cpp compare/main.cpp jacobi/options.cpp PROPERTIES COMPILE_OPTIONS -O0)
 # They stand for a user's programs, and run with the virtual node preloaded.
 set_target_properties(plait_bench_logic plait_bench_gpu plait_bench_ranks plait-bandwidth plait-jacobi plait-overhead
-  PROPERTIES PLAIT_UNSANITIZED ON)
-add_dependencies(programs plait-bandwidth plait-jacobi plait-overhead plait-bench)
+  plait-link-drop PROPERTIES PLAIT_UNSANITIZED ON)
+add_dependencies(programs plait-bandwidth plait-jacobi plait-link-drop plait-overhead plait-bench)

@@ -14,11 +14,11 @@ constexpr std::uint64_t kShareFrom = 64 * kMiB;
 constexpr double kCallLimitNs = 100;
 
 Words mpis() {
-  return std::filesystem::exists(PLAIT_BIN_DIR "/plait-bandwidth-mpich") ? Words{"openmpi", "mpich"} : Words{"openmpi"};
+  return std::filesystem::exists(PLAIT_BIN_DIR "/plait-bandwidth-mpich") ? Words{"openmpi", "mpich"}
+                                                                         : Words{"openmpi"};
 }
 
 const char* label_of(const std::string& mpi) { return mpi == "mpich" ? "MPICH" : "Open MPI, ob1"; }
-const char* verdict(bool missed) { return missed ? " MISSED" : ""; }
 
 Report launch_hooked(Job job, const std::string& mpi) {
   job.hooked_mpi = mpi;
@@ -47,7 +47,8 @@ int show_rate(const std::string& node, const Choices& choices) {
         missed += slow ? 1 : 0;
         fmt::print(kColumns, label_of(mpi), pattern, format_size(size), fmt::format("{:.1f}", plugin),
                    fmt::format("{:.1f}", gbps(report)), fmt::format("{:.1f}%", 100 * share),
-                   size >= kShareFrom ? fmt::format("{:.0f}%", 100 * kShareOfPlugin) : "-", verdict(slow), report.shares());
+                   size >= kShareFrom ? fmt::format("{:.0f}%", 100 * kShareOfPlugin) : "-", verdict(slow),
+                   report.shares());
       }
     }
   }
@@ -57,12 +58,14 @@ int show_rate(const std::string& node, const Choices& choices) {
 int show_call_cost(const std::string& node) {
   constexpr std::string_view kColumns = "{:<15}{:<27}{:>9}{:>11}{:>10}{:>8}{}\n";
   constexpr std::string_view kBare = "bare ";
-  fmt::print("\nhook: a call on 8 bytes of host memory, on {} by the wall clock; medians of batches taken in turn\n",
-             node_label(node));
+  fmt::print(
+      "\nhook: a call on 8 bytes of host memory, on {} by the wall clock; medians of batches taken in turn\n",
+      node_label(node));
   fmt::print(kColumns, "MPI", "Call", "Bare ns", "Hooked ns", "Added ns", "Limit", "");
   int missed = 0;
   for (const std::string& mpi : mpis()) {
-    const Report report = launch_hooked({.node = node, .program = "plait-call-cost", .wall_clock = true}, mpi);
+    const Report report =
+        launch_hooked({.node = node, .program = "plait-call-cost", .wall_clock = true}, mpi);
     std::map<std::string, double> nanoseconds;
     for (const Result& result : report.results) nanoseconds[result.name] = result.seconds.front() * 1e9;
     for (const auto& [name, bare] : nanoseconds) {
@@ -102,7 +105,9 @@ int show_residual(const std::string& node, int ranks) {
 }  // namespace
 
 int show_hook(const Choices& choices) {
-  const auto is_chosen = [&](std::string_view part) { return part.find(choices.only) != std::string_view::npos; };
+  const auto is_chosen = [&](std::string_view part) {
+    return part.find(choices.only) != std::string_view::npos;
+  };
   if (!is_chosen("rate") && !is_chosen("call") && !is_chosen("jacobi")) {
     throw std::invalid_argument("the cases of hook are rate, call and jacobi");
   }

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "benchmarks/common/figures.hpp"
 #include "tests/support/command.hpp"
 #include "tests/support/scratch_folder.hpp"
 
@@ -28,8 +29,7 @@ Words plait_arguments(const Job& job, Transport transport) {
   for (int group = 0; group < (job.masked ? job.ranks : 1); ++group) {
     if (group > 0) append(words, {":"});
     if (job.masked) append(words, {"-x", fmt::format("CUDA_VISIBLE_DEVICES={}", group)});
-    append(words,
-           {"-n", std::to_string(job.masked ? 1 : job.ranks), program, "--json"});
+    append(words, {"-n", std::to_string(job.masked ? 1 : job.ranks), program, "--json"});
     append(words, job.arguments);
   }
   return words;
@@ -48,6 +48,14 @@ Result read_result(const nlohmann::json& line) {
 }
 
 }  // namespace
+
+double Result::gbps() const { return bytes / median(seconds) / 1e9; }
+
+std::string ask_plait(const Words& arguments) {
+  const test::Outcome outcome = test::run_plait(arguments);
+  if (outcome.status != 0) throw std::runtime_error(outcome.err);
+  return outcome.out;
+}
 
 bool Report::carried() const {
   return std::ranges::any_of(bytes_by_route, [](const auto& route) { return route.second > 0; });
@@ -69,8 +77,8 @@ Report launch(const Job& job, Transport transport) {
   const test::ScratchFolder statistics;
   const Words arguments = plait_arguments(job, transport);
   Words variables{"PLAIT_STATS=" + statistics.path().string()};
-  // A virtual figure must not depend on what its user has measured before, nor wait a second for libfabric.
-  if (!job.node.empty()) append(variables, {"PLAIT_PROFILE=none", "OMPI_MCA_btl=^ofi"});
+  // A virtual job has no use for libfabric, whose probing takes a second.
+  if (!job.node.empty()) append(variables, {"PLAIT_PROFILE=" + job.profile, "OMPI_MCA_btl=^ofi"});
   const test::Outcome outcome = test::run_plait(arguments, variables);
 
   Report report;

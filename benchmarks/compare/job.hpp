@@ -16,8 +16,10 @@ struct Job {
   bool masked = false;  // each rank sees only its own GPU, as under Slurm
   std::string program;
   Words arguments;
-  bool wall_clock = false;  // on a virtual node, in place of logical time
+  bool wall_clock = false;   // on a virtual node, in place of logical time
   std::string hooked_mpi{};  // openmpi or mpich, run without UCX and with the MPI hook; empty for UCX
+  std::string profile =
+      "none";  // on a virtual node, where a figure must not depend on what its user has saved
 };
 
 enum class Transport { stock, plait };
@@ -31,6 +33,8 @@ struct Result {
   int sweeps = 0;
   double residual = 0;
   bool checked = false;
+
+  double gbps() const;  // at the median time
 };
 
 struct Report {
@@ -41,6 +45,9 @@ struct Report {
   // "direct 34%, relay 59%, host 7%"
   std::string shares() const;
 };
+
+// What a command of `plait` prints. Throws with what it said if it fails.
+std::string ask_plait(const Words& arguments);
 
 // Starts the job through `plait run` and mpirun. Throws with what it said if it fails.
 Report launch(const Job& job, Transport transport);

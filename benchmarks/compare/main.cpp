@@ -13,6 +13,8 @@ int show(const std::string& name, const Choices& choices) {
   const auto table = std::ranges::find(rate_tables(), name, &RateTable::name);
   if (table != rate_tables().end()) return show_rates(*table, choices);
   if (name == "calibration") return show_calibration();
+  if (name == "prediction") return show_prediction(choices);
+  if (name == "link-drop") return show_link_drop(choices);
   if (name == "overhead") return show_overhead(choices);
   if (name == "hook") return show_hook(choices);
   (name == "jacobi" ? show_jacobi : show_demo)(choices);
@@ -24,6 +26,8 @@ int run(int argc, char** argv) {
   for (const RateTable& table : rate_tables()) known.emplace_back(table.name, table.description);
   known.insert(known.end(), {{"jacobi", "a solver's time to solution, for halos of 8 to 256 MiB"},
                              {"calibration", "stock UCX on a virtual node, beside its rates on hardware"},
+                             {"prediction", "what plait explain predicts, beside what is achieved"},
+                             {"link-drop", "the rate while a link falls to a quarter, and after it recovers"},
                              {"overhead", "idle CPU, MPI_Init, small messages and many queued gets"},
                              {"hook", "the MPI hook without UCX: its rate, its cost a call, and the solver"},
                              {"demo", "one large message, on real GPUs if there are two"}});
@@ -44,6 +48,7 @@ int run(int argc, char** argv) {
                     ->delimiter(',')
                     ->allow_extra_args(false);
   app.add_flag("--hardware", choices.hardware, "Use this machine's GPUs")->excludes(nodes);
+  app.add_flag("--measured", choices.measured, "Run plait measure on each virtual node first");
   app.add_option_function<std::string>(
       "--sizes", [&](const std::string& text) { choices.sizes = parse_sizes(text); },
       "Sizes in place of a table's own: 8M,64M or FIRST:LAST[:FACTOR]");

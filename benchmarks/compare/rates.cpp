@@ -6,6 +6,7 @@
 #include "benchmarks/common/figures.hpp"
 #include "benchmarks/compare/tables.hpp"
 #include "scheduler/sizes.hpp"
+#include "tests/support/scratch_folder.hpp"
 
 namespace plait::bench {
 namespace {
@@ -19,8 +20,6 @@ struct Samples {
   std::vector<double> speedups;
 };
 
-double gbps(const Result& result) { return result.bytes / median(result.seconds) / 1e9; }
-
 // Both jobs have the same seeded skew, so their exchanges compare one to one.
 double worst_speedup(const Result& stock, const Result& plait) {
   double worst = std::numeric_limits<double>::infinity();
@@ -32,6 +31,14 @@ double worst_speedup(const Result& stock, const Result& plait) {
 class Printer {
  public:
   Printer(const RateTable& table, const Choices& choices) : table_(table), choices_(choices) {}
+
+  // Discovery cannot see duplex engines, so those nodes are always measured.
+  void prepare(const std::string& node) {
+    const bool measured = !node.empty() && (choices_.measured || node.ends_with("-duplex"));
+    profile_ = measured ? (folder_.path() / "profile.json").string() : "";
+    if (measured)
+      ask_plait({"run", "--virtual", node, "--", PLAIT_BIN_DIR "/plait", "measure", "--output", profile_});
+  }
 
   void show(const std::string& node, const Case& traffic) {
     const std::vector<std::uint64_t>& sizes = choices_.sizes.empty() ? traffic.sizes : choices_.sizes;
@@ -57,6 +64,7 @@ class Printer {
     if (traffic.preceded_by) sizes.insert(sizes.begin(), *traffic.preceded_by);
     Job job{node, traffic.all_ranks ? choices_.ranks : 2, traffic.masked, "plait-bandwidth",
             traffic.arguments};
+    if (!profile_.empty()) job.profile = profile_;
     job.arguments.insert(job.arguments.end(),
                          {"--pattern", traffic.pattern, "--window", std::to_string(traffic.window), "--sizes",
                           fmt::to_string(fmt::join(sizes, ","))});
@@ -77,10 +85,10 @@ class Printer {
       for (std::size_t i = 0; i < sizes.size(); ++i) {
         const Result& before = stock.results.at(hidden + i);
         const Result& after = plait.results.at(hidden + i);
-        samples[i].stock_gbps.push_back(gbps(before));
-        samples[i].plait_gbps.push_back(gbps(after));
+        samples[i].stock_gbps.push_back(before.gbps());
+        samples[i].plait_gbps.push_back(after.gbps());
         samples[i].speedups.push_back(table_.every_exchange ? worst_speedup(before, after)
-                                                            : gbps(after) / gbps(before));
+                                                            : after.gbps() / before.gbps());
       }
       shares = plait.shares();
       carried_ = plait.carried();
@@ -111,6 +119,8 @@ class Printer {
 
   const RateTable& table_;
   const Choices& choices_;
+  test::ScratchFolder folder_;
+  std::string profile_;
   bool carried_ = false;  // stock against stock meets no target
   int targets_ = 0;
   int missed_ = 0;
@@ -126,6 +136,7 @@ int show_rates(const RateTable& table, const Choices& choices) {
              "Routes");
   Printer printer(table, choices);
   for (const std::string& node : choices.nodes_or(table.nodes)) {
+    printer.prepare(node);
     for (const Case& traffic : table.cases(node)) {
       if (traffic.name.find(choices.only) != std::string::npos) printer.show(node, traffic);
     }
@@ -147,12 +158,12 @@ int show_calibration() {
     const Job job{.node = "a100x4",
                   .program = "plait-bandwidth",
                   .arguments = {"--window", "64", "--sizes", std::to_string(size)}};
-    const double rate = gbps(launch(job, Transport::stock).results.front());
+    const double rate = launch(job, Transport::stock).results.front().gbps();
     const double error = rate / expected - 1;
     const bool off = std::abs(error) > kAllowedError;
     missed += off ? 1 : 0;
     fmt::print("{:>8}{:>14.1f}{:>15.0f}{:>+7.1f}%{}\n", format_size(size), rate, expected, 100 * error,
-               off ? " MISSED" : "");
+               verdict(off));
   }
   fmt::print("\n");
   return missed;

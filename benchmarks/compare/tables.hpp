@@ -13,6 +13,7 @@ struct Choices {
   std::vector<std::uint64_t> sizes;
   std::string only;  // a part of the names of the cases to run
   std::optional<int> iterations;
+  bool measured = false;  // a virtual node is measured first, and Plait gets its profile
   int ranks = 4;
   std::optional<int> repeat;
 
@@ -24,9 +25,13 @@ inline std::string node_label(const std::string& node) {
   return node.empty() ? "this machine" : "virtual " + node;
 }
 
+inline const char* verdict(bool missed) { return missed ? " MISSED" : ""; }
+
 // Each prints as it goes. Those with targets return how many they missed.
 int show_rates(const RateTable& table, const Choices& choices);
 int show_calibration();
+int show_prediction(const Choices& choices);
+int show_link_drop(const Choices& choices);
 int show_overhead(const Choices& choices);
 int show_hook(const Choices& choices);
 void show_jacobi(const Choices& choices);
