@@ -70,8 +70,9 @@ int compare(const std::string& node, int repeat) {
 
 int show_overhead(const Choices& choices) {
   const int repeat = choices.repeat.value_or(kUsualRepeat);
-  fmt::print("overhead: on the wall clock, so use an idle machine; the best run in {} jobs each, taken in turn\n",
-             repeat);
+  fmt::print(
+      "overhead: on the wall clock, so use an idle machine; the best run in {} jobs each, taken in turn\n",
+      repeat);
   fmt::print(kColumns, "Node", "Cost", "Stock", "Plait", "Added", "Stock spread", "Limit", "");
   int missed = 0;
   for (const std::string& node : choices.nodes_or({"a100x4"})) missed += compare(node, repeat);

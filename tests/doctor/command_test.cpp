@@ -109,7 +109,8 @@ TEST(Doctor, ACopyThatFailsIsNotBlamedOnIpc) {
 TEST(Doctor, AGpuThatAJobHasFilledDoesNotFailTheNode) {
   const Outcome outcome = visit({.run = {"--fault", "full:1"}}, {HOLD_GPU, kPlait, "doctor"});
   EXPECT_EQ(outcome.status, 0);
-  EXPECT_THAT(outcome.out, AllOf(ContainsRegex("warning +gpu +GPU 1 is busy"), ContainsRegex("warning +chosen")));
+  EXPECT_THAT(outcome.out,
+              AllOf(ContainsRegex("warning +gpu +GPU 1 is busy"), ContainsRegex("warning +chosen")));
 }
 
 TEST(Doctor, BrokenIpcIsNotBlamedOnTheLinks) {

@@ -14,7 +14,8 @@ class Ucp : public EachUcx {
  protected:
   static JobOutcome play(const Words& scenario, const Words& options = kA100, Words variables = {}) {
     // This version finds no route over the loopback interface, so peer error mode cannot have TCP.
-    if (minor() == 20) variables = variables + Words{"UCX_MM_ERROR_HANDLING=y", "UCX_KEEPALIVE_INTERVAL=100ms"};
+    if (minor() == 20)
+      variables = variables + Words{"UCX_MM_ERROR_HANDLING=y", "UCX_KEEPALIVE_INTERVAL=100ms"};
     return run_well(options, Words{program("ucp_scenarios")} + scenario, variables + Words{libraries()});
   }
 
