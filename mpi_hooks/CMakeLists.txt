@@ -31,6 +31,7 @@ add_library(plait_mpi_node OBJECT
   node/offers.cpp
   node/pull.cpp
   node/segment.cpp
+  plain_memory.cpp
 )
 target_link_libraries(plait_mpi_node PUBLIC plait Threads::Threads)
 set_target_properties(plait_mpi_node PROPERTIES PLAIT_UNSANITIZED ON)

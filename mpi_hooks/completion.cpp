@@ -27,21 +27,21 @@ int finish(Operation& operation, MPI_Status& status, int error) {
   return error != MPI_SUCCESS || own_error == MPI_SUCCESS ? error : raise_for(operation, own_error);
 }
 
-std::optional<int> test(Operation& operation, MPI_Status& status) {
-  if (!operation.is_ready()) return std::nullopt;
+Outcome test(Operation& operation, MPI_Status& status) {
+  if (!operation.is_ready()) return {};
   int complete = 0;
   const int error = operation.hook.undisturbed([&] { return REAL(Test)(&operation.request, &complete, &status); });
   if (complete != 0) return finish(operation, status, error);
   check(error);
-  return std::nullopt;
+  return {};
 }
 
 int wait(Operation& operation, MPI_Status& status) {
-  std::optional<int> result;
+  Outcome result;
   operation.hook.progress();
-  operation.hook.poll_until([&] { return (result = test(operation, status)).has_value(); });
+  operation.hook.poll_until([&] { return static_cast<bool>(result = test(operation, status)); });
   operation.hook.let_orphans_land();
-  return result.value_or(MPI_ERR_INTERN);
+  return *result;
 }
 
 Batch::Batch(Hook& hook, MPI_Request* requests, int count, Effect effect)

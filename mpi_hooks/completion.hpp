@@ -15,7 +15,7 @@ namespace plait::mpi {
 int finish(Operation& operation, MPI_Status& status, int error);
 
 // Nothing if the operation has yet to end.
-std::optional<int> test(Operation& operation, MPI_Status& status);
+Outcome test(Operation& operation, MPI_Status& status);
 int wait(Operation& operation, MPI_Status& status);
 
 bool is_in_statuses(int error);

@@ -97,7 +97,7 @@ bool Hook::poll_orphans() {
       }
       const bool this_is_landing = (*orphan)->is_landing();
       landing = landing || this_is_landing;
-      const bool ended = complete != 0 && !this_is_landing && test(**orphan, status).has_value();
+      const bool ended = complete != 0 && !this_is_landing && test(**orphan, status);
       orphan = ended ? orphans_.erase(orphan) : std::next(orphan);
     }
     return landing;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "mpi_hooks/node/rendezvous.hpp"
+#include "mpi_hooks/outcome.hpp"
 #include "mpi_hooks/receive.hpp"
 
 namespace plait::mpi {

@@ -101,7 +101,7 @@ void Receive::pull(int peer, Offer& offer) {
 bool Receive::is_ready() {
   if (companion_ != nullptr) {
     MPI_Status status{};
-    const std::optional<int> result = test(*companion_, status);
+    const Outcome result = test(*companion_, status);
     if (!result) return false;
     companion_.reset();
     if (*result != MPI_SUCCESS) match_.error = *result;

@@ -6,6 +6,7 @@
 
 #include "mpi_hooks/datatypes.hpp"
 #include "mpi_hooks/errors.hpp"
+#include "mpi_hooks/plain_memory.hpp"
 
 namespace plait::mpi {
 
@@ -41,7 +42,7 @@ class Staging {
       : runtime_(runtime), gpu_aware_(gpu_aware), self_(self), types_(types) {}
 
   bool is_on_gpu(const void* address) const {
-    return runtime_ != nullptr && plait_memory_at(runtime_, address) == PLAIT_MEMORY_DEVICE;
+    return runtime_ != nullptr && !plain_.holds(address) && plait_memory_at(runtime_, address) == PLAIT_MEMORY_DEVICE;
   }
   bool is_on_gpu(const Buffer& buffer) const { return buffer.bytes() > 0 && is_on_gpu(buffer.span().begin); }
   bool mirrors_gpu_memory() const { return !gpu_aware_ && runtime_ != nullptr; }
@@ -63,6 +64,7 @@ class Staging {
   bool gpu_aware_;
   MPI_Comm self_;
   Datatypes& types_;
+  PlainMemory plain_;
 };
 
 }  // namespace plait::mpi

@@ -61,6 +61,8 @@ class Timer {
     };
     time(1, calls, "MPI_Send", send);
     time(0, calls, "MPI_Recv", post(calls.receive, [](int) { return MPI_STATUS_IGNORE; }));
+    time(1, calls, "MPI_Send, mapped memory", [&](int i) { calls.send(&mapped_[i], 8, MPI_BYTE, other, 0, MPI_COMM_WORLD); });
+    time(0, calls, "MPI_Recv", post(calls.receive, [](int) { return MPI_STATUS_IGNORE; }));
     for (const bool all : {false, true}) {
       time(1, calls, "MPI_Isend", post(calls.start_send, request));
       time(1, calls, "MPI_Wait, a send", wait);
@@ -93,6 +95,7 @@ class Timer {
   }
 
   std::vector<std::uint64_t> words_ = std::vector<std::uint64_t>(kBatch);
+  std::vector<std::uint64_t> mapped_ = std::vector<std::uint64_t>(8 << 20);  // too large for the heap
   std::array<MPI_Request, kBatch> requests_{};
   std::map<std::string, std::vector<double>> seconds_;
 };

@@ -6,9 +6,8 @@
 
 namespace plait::mpi {
 
-// The call's error code, or kPassOn to have MPI make the call as it stands, with the lock released.
-using Outcome = std::optional<int>;
-inline constexpr Outcome kPassOn = std::nullopt;
+// Has MPI make the call as it stands, with the lock released.
+inline constexpr Outcome kPassOn;
 
 // Null if the next definition of MPI_<name> is the MPI library's own.
 void* next_tool(const char* name);

@@ -55,7 +55,7 @@ Outcome try_once(Hook& hook, int count, const MPI_Request* requests, Batch::Effe
   hook.progress();
   if (hook.requests.empty()) return kPassOn;
   Batch batch(hook, const_cast<MPI_Request*>(requests), count, effect);
-  return batch.concerns_hook() ? Outcome(attempt(batch)) : kPassOn;
+  return batch.concerns_hook() ? attempt(batch) : kPassOn;
 }
 
 // Gives MPI_Test's kind of call the shape of MPI_Testany's.
@@ -70,6 +70,14 @@ int try_one(Hook& hook, Batch& batch, int& done, MPI_Status* status, Real real) 
 }
 
 Outcome wait_one(Hook& hook, MPI_Request* request, MPI_Status* status) {
+  // The usual case needs no batch. Should another thread cancel the receive meanwhile, MPI can do that alone.
+  const auto found = request == nullptr ? hook.requests.end() : hook.requests.find(*request);
+  if (found != hook.requests.end() && found->second->can_be_cancelled() && found->second->request == *request) {
+    const Owned<> receive = std::move(hook.requests.extract(found).mapped());
+    const int error = wait(*receive, *StatusSlot(status));
+    *request = MPI_REQUEST_NULL;
+    return error;
+  }
   return keep_trying(hook, 1, request,
                      [&](Batch& batch, int& over) { return try_one(hook, batch, over, status, REAL(Test)); });
 }
