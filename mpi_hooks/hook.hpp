@@ -118,7 +118,8 @@ class Hook {
   Communicators comms;
   Staging staging;
   PostedReceives posted;
-  std::unordered_map<MPI_Request, Owned<>> requests;  // by the handle that the program holds
+  // By the handle that the program holds.
+  std::unordered_map<MPI_Request, Owned<>, std::hash<MPI_Request>, std::equal_to<>, Recycling<std::pair<MPI_Request const, Owned<>>>> requests;
   std::unordered_map<MPI_Message, Probed> probed;
 
  private:

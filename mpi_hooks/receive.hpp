@@ -3,6 +3,7 @@
 #include "mpi_hooks/node/notices.hpp"
 #include "mpi_hooks/node/pull.hpp"
 #include "mpi_hooks/operation.hpp"
+#include "mpi_hooks/recycling.hpp"
 #include "mpi_hooks/staging.hpp"
 
 namespace plait::mpi {
@@ -24,6 +25,9 @@ class Receive final : public Operation {
   Receive(Hook& owner, const Message& message);
   Receive(Hook& owner, Buffer buffer, int source, int tag, std::shared_ptr<Communicator> communicator);
   ~Receive() override;
+
+  static void* operator new(std::size_t /*size*/) { return Recycling<Receive>().allocate(1); }
+  static void operator delete(void* memory) { Recycling<Receive>().deallocate(static_cast<Receive*>(memory), 1); }
 
   void start() override;
   void start_probed(MPI_Message* message, const Probed& probed);

@@ -11,7 +11,8 @@ struct Settings {
   std::chrono::milliseconds timeout;  // for all ranks to show that they have the hook
 };
 
-// From the PLAIT_MPI_ variables. Throws Failure on a bad value.
-Settings read_settings();
+// The PLAIT_MPI_ variables may be read once plait_open has found no fault with them.
+enum class Source { variables, defaults };
+Settings read_settings(Source source);
 
 }  // namespace plait::mpi

@@ -138,13 +138,14 @@ int stop_hook(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*state*/) 
 }
 
 void start() {
-  const Settings settings = read_settings();
   Setup setup;
   const plait_status opened = plait_open(nullptr, &setup.runtime);
-  if (opened != PLAIT_ERROR_DISABLED && opened != PLAIT_ERROR_NO_GPU) check(opened);
+  const bool broken = opened != PLAIT_OK && opened != PLAIT_ERROR_DISABLED && opened != PLAIT_ERROR_NO_GPU;
+  if (broken) std::fprintf(stderr, "plait: the MPI hook is off: %s\n", plait_last_error());
+  const Settings settings = read_settings(broken ? Source::defaults : Source::variables);
   if (opened != PLAIT_OK) setup.runtime = nullptr;
 
-  Votes votes{opened == PLAIT_ERROR_DISABLED, opened == PLAIT_OK, settings.threshold};
+  Votes votes{broken || opened == PLAIT_ERROR_DISABLED, opened == PLAIT_OK, settings.threshold};
   setup.world = meet_all_ranks(votes, settings.timeout);
   if (votes.disabled != 0 || votes.has_gpu == 0) {
     if (setup.runtime != nullptr) plait_close(setup.runtime);

@@ -47,7 +47,7 @@ void* mpi_library() {
 
 class Timer {
  public:
-  // The receiver's messages have been sent when it starts, so that no call waits for the other rank.
+  // The receiver's messages have arrived when it starts, so that no call waits for the other rank.
   void run(const Calls& calls) {
     const int other = 1 - my_rank();
     const auto post = [&](auto call, auto last) {
@@ -91,7 +91,9 @@ class Timer {
       const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
       seconds_[fmt::format("{} {}", calls.label, name)].push_back(took.count() / kBatch);
     }
-    MPI_Barrier(MPI_COMM_WORLD);
+    // Unlike a barrier, this arrives after the batch's messages.
+    char turn = 0;
+    MPI_Sendrecv_replace(&turn, 1, MPI_BYTE, 1 - my_rank(), 1, 1 - my_rank(), 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   }
 
   std::vector<std::uint64_t> words_ = std::vector<std::uint64_t>(kBatch);

@@ -42,7 +42,7 @@ void Notices::read(int peer) {
 }
 
 void Notices::read_all() {
-  rings_heard_ = board_.my_bell();
+  rings_heard_ = bell_;
   for (int peer = 0; peer < board_.ranks(); ++peer) read(peer);
 }
 

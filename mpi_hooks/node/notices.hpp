@@ -19,7 +19,7 @@ struct Envelope {
 // This rank's ends of the board's channels.
 class Notices {
  public:
-  explicit Notices(const Board& board) : board_(board), out_(board.ranks()), in_(board.ranks()) {}
+  explicit Notices(const Board& board) : board_(board), bell_(board.my_bell()), out_(board.ranks()), in_(board.ranks()) {}
 
   // Why no offer can be announced to the peer now; null if one can.
   const char* obstacle(int peer);
@@ -30,7 +30,7 @@ class Notices {
 
   // The envelopes of the offers that have not been taken, oldest first.
   const std::vector<Envelope>& offers() {
-    if (board_.my_bell().load(std::memory_order_acquire) != rings_heard_) read_all();
+    if (bell_.load(std::memory_order_acquire) != rings_heard_) read_all();
     return offers_;
   }
   bool has_offer(const Envelope& envelope);
@@ -52,6 +52,7 @@ class Notices {
   std::deque<Notice>::iterator find(const Envelope& envelope);
 
   const Board& board_;
+  const std::atomic<std::uint64_t>& bell_;
   std::vector<Outgoing> out_;
   std::vector<std::deque<Notice>> in_;
   std::vector<Envelope> offers_;

@@ -77,6 +77,12 @@ TEST_F(UnderOpenMpi, OneRankCanTurnItOffForAll) {
   EXPECT_EQ(mpi.run(one + disabled + one).bytes.total(), 0);
 }
 
+TEST_F(UnderOpenMpi, ABadSettingTurnsItOffWithTheReason) {
+  const JobOutcome outcome = mpi.run(Words{"-x", "PLAIT_MPI_THRESHOLD=big"} + mpi.scenario("one_message"));
+  EXPECT_EQ(outcome.bytes.total(), 0);
+  EXPECT_THAT(outcome.err, HasSubstr("the MPI hook is off: PLAIT_MPI_THRESHOLD cannot be"));
+}
+
 TEST_F(UnderOpenMpi, JacobiReachesTheSameResidual) {
   const Words ranks{"-n", "4", PLAIT_BIN_DIR "/plait-jacobi", "--json", "--halo", "1M", "--rows", "8", "--compute-time", "10us"};
   const JobOutcome stock = mpi.run(ranks, {}, {"--mpi-hook", "--stock"});

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+
+namespace plait::mpi {
+
+// An allocator that keeps single objects' memory for the next ones. The hook tracks every receive that a peer
+// could answer, and malloc would be a third of what that costs. Whoever uses it holds the hook's lock.
+template <typename Item>
+class Recycling {
+ public:
+  using value_type = Item;
+
+  Recycling() = default;
+  template <typename Other>
+  explicit Recycling(const Recycling<Other>& /*other*/) {}
+
+  Item* allocate(std::size_t count) {
+    if (count != 1 || spares_ == nullptr) return std::allocator<Item>().allocate(count);
+    return reinterpret_cast<Item*>(std::exchange(spares_, spares_->next));
+  }
+
+  void deallocate(Item* items, std::size_t count) {
+    if (count != 1) return std::allocator<Item>().deallocate(items, count);
+    spares_ = new (items) Spare{spares_};
+  }
+
+  bool operator==(const Recycling&) const = default;
+
+ private:
+  struct Spare {
+    Spare* next;
+  };
+
+  static inline Spare* spares_ = nullptr;
+};
+
+}  // namespace plait::mpi
