@@ -27,7 +27,8 @@ class Group {
 std::vector<int> translate(MPI_Group from, const std::vector<int>& ranks, MPI_Group to) {
   std::vector<int> translated(ranks.size());
   if (!ranks.empty()) {
-    check(PMPI_Group_translate_ranks(from, static_cast<int>(ranks.size()), ranks.data(), to, translated.data()));
+    check(PMPI_Group_translate_ranks(from, static_cast<int>(ranks.size()), ranks.data(), to,
+                                     translated.data()));
   }
   return translated;
 }
@@ -81,7 +82,8 @@ bool Communicator::allows_markers() {
   if (!markers_allowed.has_value()) {
     MPI_Info hints = MPI_INFO_NULL;
     check(PMPI_Comm_get_info(handle, &hints));
-    markers_allowed = !asserts(hints, "mpi_assert_allow_overtaking") && !asserts(hints, "mpi_assert_exact_length");
+    markers_allowed =
+        !asserts(hints, "mpi_assert_allow_overtaking") && !asserts(hints, "mpi_assert_exact_length");
     PMPI_Info_free(&hints);
   }
   return *markers_allowed;
@@ -109,7 +111,8 @@ void Communicators::add_like(MPI_Comm comm, std::uint64_t id, MPI_Comm original)
   check(PMPI_Group_size(others.get(), &added->size));
   if (id != 0) {
     for (int peer = 0; const int rank : translate_all(board_, others.get())) {
-      if (rank != MPI_UNDEFINED && (added->inter || rank != added->rank)) added->peers.push_back({rank, peer});
+      if (rank != MPI_UNDEFINED && (added->inter || rank != added->rank))
+        added->peers.push_back({rank, peer});
       ++peer;
     }
     std::ranges::sort(added->peers, {}, &Communicator::Member::rank);

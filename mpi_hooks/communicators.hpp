@@ -48,7 +48,8 @@ struct Communicator {
   bool allows_markers();
 
   MPI_Comm handle = MPI_COMM_NULL;
-  std::uint64_t id = 0;  // the same on every rank; 0 if the hook did not see it made, and then it has no peers
+  std::uint64_t id =
+      0;  // the same on every rank; 0 if the hook did not see it made, and then it has no peers
   std::uint64_t children = 0;
   int rank = 0;
   int size = 0;  // of the group that messages go to

@@ -30,7 +30,8 @@ int finish(Operation& operation, MPI_Status& status, int error) {
 Outcome test(Operation& operation, MPI_Status& status) {
   if (!operation.is_ready()) return {};
   int complete = 0;
-  const int error = operation.hook.undisturbed([&] { return REAL(Test)(&operation.request, &complete, &status); });
+  const int error =
+      operation.hook.undisturbed([&] { return REAL(Test)(&operation.request, &complete, &status); });
   if (complete != 0) return finish(operation, status, error);
   check(error);
   return {};
@@ -83,7 +84,8 @@ void Batch::arrive(int index, const MPI_Status& status, int error) {
   operation->request = shown_[index];
   operation->arrive(status, error);
   if (entry.retires && !operation->persistent) {
-    entry.ended = std::move(hook_.requests.extract(std::exchange(requests_[index], MPI_REQUEST_NULL)).mapped());
+    entry.ended =
+        std::move(hook_.requests.extract(std::exchange(requests_[index], MPI_REQUEST_NULL)).mapped());
   }
 }
 

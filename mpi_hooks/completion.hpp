@@ -1,5 +1,6 @@
-// Waiting and testing. MPI's own calls complete the requests, so statuses and errors are MPI's. The hook hides
-// from them the requests whose bytes are still moving, and afterwards corrects what they said of markers.
+// Waiting and testing. MPI's own calls complete the requests, so statuses and errors are MPI's. The hook
+// hides from them the requests whose bytes are still moving, and afterwards corrects what they said of
+// markers.
 #pragma once
 
 #include <array>

@@ -29,7 +29,8 @@ struct Recipe {
     check(PMPI_Type_get_contents_c(made, integers, addresses, counts, 1, its_integers.data(),
                                    its_addresses.data(), its_counts.data(), &inner));
 #else
-    check(PMPI_Type_get_contents(made, integers, addresses, 1, its_integers.data(), its_addresses.data(), &inner));
+    check(PMPI_Type_get_contents(made, integers, addresses, 1, its_integers.data(), its_addresses.data(),
+                                 &inner));
 #endif
     return inner;
   }
@@ -92,7 +93,8 @@ const std::shared_ptr<Datatype>& Datatypes::look_up(MPI_Datatype type) {
 }
 
 Buffer Datatypes::bytes(void* address, std::size_t length) {
-  if (length <= std::numeric_limits<Count>::max()) return buffer(address, static_cast<Count>(length), MPI_BYTE);
+  if (length <= std::numeric_limits<Count>::max())
+    return buffer(address, static_cast<Count>(length), MPI_BYTE);
 
   constexpr int kBlock = 1 << 30;
   const std::array lengths{static_cast<int>(length / kBlock), static_cast<int>(length % kBlock)};

@@ -61,7 +61,9 @@ class Hook {
   }
 
   // Whether a call may block in MPI without keeping a peer waiting.
-  bool is_quiet() const { return posted.empty() && orphans_.empty() && (node == nullptr || !node->is_moving_bytes()); }
+  bool is_quiet() const {
+    return posted.empty() && orphans_.empty() && (node == nullptr || !node->is_moving_bytes());
+  }
 
   // Starts the pulls that can start.
   void claim_offers() {
@@ -98,11 +100,14 @@ class Hook {
 
   // Throws if the settings forbid a slower way.
   void fall_back(const char* reason) const { check(plait_fall_back(runtime, reason)); }
-  Buffer buffer_of(const Message& message) { return types.buffer(message.address, message.count, message.type); }
+  Buffer buffer_of(const Message& message) {
+    return types.buffer(message.address, message.count, message.type);
+  }
   bool is_on_gpu(const Message& message) {
     const Datatype& type = *types[message.type];
     return message.count > 0 && type.size > 0 &&
-           staging.is_on_gpu(reinterpret_cast<void*>(reinterpret_cast<std::intptr_t>(message.address) + type.true_lower));
+           staging.is_on_gpu(
+               reinterpret_cast<void*>(reinterpret_cast<std::intptr_t>(message.address) + type.true_lower));
   }
   bool needs_mirror(const Message& message) {
     return staging.mirrors_gpu_memory() && message.rank != MPI_PROC_NULL && is_on_gpu(message);
@@ -119,7 +124,9 @@ class Hook {
   Staging staging;
   PostedReceives posted;
   // By the handle that the program holds.
-  std::unordered_map<MPI_Request, Owned<>, std::hash<MPI_Request>, std::equal_to<>, Recycling<std::pair<MPI_Request const, Owned<>>>> requests;
+  std::unordered_map<MPI_Request, Owned<>, std::hash<MPI_Request>, std::equal_to<>,
+                     Recycling<std::pair<MPI_Request const, Owned<>>>>
+      requests;
   std::unordered_map<MPI_Message, Probed> probed;
 
  private:

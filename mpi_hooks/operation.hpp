@@ -42,7 +42,7 @@ class Operation {
   MPI_Request handle() const { return stand_in != MPI_REQUEST_NULL ? stand_in : request; }
 
   Hook& hook;
-  std::shared_ptr<Communicator> comm;  // null if it is not known
+  std::shared_ptr<Communicator> comm;      // null if it is not known
   MPI_Request request = MPI_REQUEST_NULL;  // MPI's; freed with this object
   // What the program holds where `request` will not do: a persistent request that is never started, because
   // MPICH deactivates one that is only looked at. It is freed with this object too.
@@ -51,7 +51,8 @@ class Operation {
   bool active = false;
 
  protected:
-  Operation(Hook& owner, std::shared_ptr<Communicator> communicator) : hook(owner), comm(std::move(communicator)) {}
+  Operation(Hook& owner, std::shared_ptr<Communicator> communicator)
+      : hook(owner), comm(std::move(communicator)) {}
 };
 
 // An operation that is still active when its owner lets go is left to end by itself.

@@ -1,7 +1,5 @@
 #pragma once
 
-
-
 #include <cstdint>
 
 // The end of the heap. UCX replaces sbrk with one that is slow.

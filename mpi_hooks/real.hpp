@@ -7,10 +7,10 @@
 
 #include <cstddef>
 
-#define REAL(name)                                                                                  \
-  ([] {                                                                                             \
+#define REAL(name)                                                                                         \
+  ([] {                                                                                                    \
     static const auto beneath = reinterpret_cast<decltype(&PMPI_##name)>(dlsym(RTLD_NEXT, "PMPI_" #name)); \
-    return beneath;                                                                                 \
+    return beneath;                                                                                        \
   }())
 
 // Open MPI 5 has some of MPI 4's calls, but not those with large counts.

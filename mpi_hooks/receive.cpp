@@ -32,8 +32,8 @@ void Receive::start() {
 }
 
 void Receive::start_probed(MPI_Message* message, const Probed& probed) {
-  check(REAL_WIDEST(Imrecv)(prepare_target(), static_cast<Count>(buffer_.count), buffer_.type->handle, message,
-                            &request));
+  check(REAL_WIDEST(Imrecv)(prepare_target(), static_cast<Count>(buffer_.count), buffer_.type->handle,
+                            message, &request));
   active = true;
   match_.settled = true;
   if (probed.offer != nullptr) pull(probed.peer, *probed.offer);
@@ -78,7 +78,8 @@ bool Receive::try_to_settle() {
   }
   match_.settled = true;
   hook.posted.remove(*this);
-  if (offer != nullptr) pull(match_.empty_from_peer->peer, *offer);  // NOLINT(bugprone-unchecked-optional-access)
+  if (offer != nullptr)
+    pull(match_.empty_from_peer->peer, *offer);  // NOLINT(bugprone-unchecked-optional-access)
   return true;
 }
 

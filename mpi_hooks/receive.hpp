@@ -27,7 +27,9 @@ class Receive final : public Operation {
   ~Receive() override;
 
   static void* operator new(std::size_t /*size*/) { return Recycling<Receive>().allocate(1); }
-  static void operator delete(void* memory) { Recycling<Receive>().deallocate(static_cast<Receive*>(memory), 1); }
+  static void operator delete(void* memory) {
+    Recycling<Receive>().deallocate(static_cast<Receive*>(memory), 1);
+  }
 
   void start() override;
   void start_probed(MPI_Message* message, const Probed& probed);

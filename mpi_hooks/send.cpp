@@ -37,7 +37,8 @@ bool Send::is_needed(Hook& hook, const Message& message) {
 Send::Send(Hook& owner, Mode mode, const Message& message)
     : Send(owner, mode, owner.buffer_of(message), message.rank, message.tag, owner.comms[message.comm]) {}
 
-Send::Send(Hook& owner, Mode mode, Buffer buffer, int destination, int tag, std::shared_ptr<Communicator> communicator)
+Send::Send(Hook& owner, Mode mode, Buffer buffer, int destination, int tag,
+           std::shared_ptr<Communicator> communicator)
     : Operation(owner, std::move(communicator)),
       mode_(mode),
       buffer_(std::move(buffer)),
@@ -123,7 +124,9 @@ bool Send::is_ready() {
   const Offer::State state = offers.state(offer_);
   const bool late = state == open && receiver_is_late();
   // Only recorded, even under STRICT: MPI promises that this send ends.
-  if (late) plait_fall_back(hook.runtime, "the receiver sat in a call that is not hooked, so its message was set aside");
+  if (late)
+    plait_fall_back(hook.runtime,
+                    "the receiver sat in a call that is not hooked, so its message was set aside");
   if (late || state == refused) offers.set_aside(offer_);
   return state == taken || state == aside || state == failed;
 }

@@ -18,7 +18,8 @@ class Send final : public Operation {
   static bool is_needed(Hook& hook, const Message& message);
 
   Send(Hook& owner, Mode mode, const Message& message);
-  Send(Hook& owner, Mode mode, Buffer buffer, int destination, int tag, std::shared_ptr<Communicator> communicator);
+  Send(Hook& owner, Mode mode, Buffer buffer, int destination, int tag,
+       std::shared_ptr<Communicator> communicator);
 
   // Sends a copy made now, so that the buffer may be overwritten at once.
   void detach_from_buffer();

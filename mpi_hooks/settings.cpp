@@ -21,7 +21,8 @@ std::uint64_t number_in(const char* text) {
 // The runtime's table holds each default, beside its help.
 std::uint64_t value_of(const std::string& name, Source source) {
   const char* variable = source == Source::variables ? std::getenv(("PLAIT_" + name).c_str()) : nullptr;
-  if (variable != nullptr && std::string_view(variable).find_first_of("0123456789") != std::string_view::npos) {
+  if (variable != nullptr &&
+      std::string_view(variable).find_first_of("0123456789") != std::string_view::npos) {
     return number_in(variable);
   }
   std::size_t index = 0;

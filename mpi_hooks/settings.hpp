@@ -6,8 +6,8 @@
 namespace plait::mpi {
 
 struct Settings {
-  std::uint64_t threshold;    // the smallest message that Plait moves
-  std::uint64_t aside_limit;  // on a rank's bytes in flight, any of which may have to be set aside
+  std::uint64_t threshold;            // the smallest message that Plait moves
+  std::uint64_t aside_limit;          // on a rank's bytes in flight, any of which may have to be set aside
   std::chrono::milliseconds timeout;  // for all ranks to show that they have the hook
 };
 

@@ -26,14 +26,16 @@ Mirror::Mirror(std::span<const Buffer> buffers) {
     const Range span = buffer.span();
     whole = {std::min(whole.begin, span.begin), std::max(whole.end, span.end)};
   }
-  if (whole.size() > kWidestSpan) throw Failure("this MPI is not GPU-aware, and a GPU message spans over 256 GiB");
+  if (whole.size() > kWidestSpan)
+    throw Failure("this MPI is not GPU-aware, and a GPU message spans over 256 GiB");
   memory_ = make_scratch(whole.size());
   shift_ = reinterpret_cast<std::uintptr_t>(memory_.get()) - reinterpret_cast<std::uintptr_t>(whole.begin);
 }
 
 void Staging::copy_through_mpi(const Buffer& from, const Buffer& to) const {
-  check_private(REAL_WIDEST(Sendrecv)(from.address, static_cast<Count>(from.count), from.type->handle, 0, 0, to.address,
-                                      static_cast<Count>(to.count), to.type->handle, 0, 0, self_, MPI_STATUS_IGNORE));
+  check_private(REAL_WIDEST(Sendrecv)(from.address, static_cast<Count>(from.count), from.type->handle, 0, 0,
+                                      to.address, static_cast<Count>(to.count), to.type->handle, 0, 0, self_,
+                                      MPI_STATUS_IGNORE));
 }
 
 // Where a message's first `bytes` lie. MPI shows it, by unpacking ones over zeros.
@@ -43,7 +45,8 @@ std::vector<Range> Staging::runs_of(const Buffer& buffer, std::size_t bytes) con
   const Scratch ones = make_scratch(bytes);
   const Scratch marks = checked(std::calloc(span.size(), 1), span.size());
   std::memset(ones.get(), 1, bytes);
-  copy_through_mpi(types_.bytes(ones.get(), bytes), {marks.get() + (buffer.address - span.begin), buffer.count, buffer.type});
+  copy_through_mpi(types_.bytes(ones.get(), bytes),
+                   {marks.get() + (buffer.address - span.begin), buffer.count, buffer.type});
 
   const auto next = [&](int mark, std::size_t from) -> std::size_t {
     const void* found = std::memchr(marks.get() + from, mark, span.size() - from);

@@ -27,7 +27,9 @@ class Mirror {
   std::byte* stand_in(const void* address) const {
     return reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(address) + shift_);
   }
-  Buffer stand_in(const Buffer& buffer) const { return {stand_in(buffer.address), buffer.count, buffer.type}; }
+  Buffer stand_in(const Buffer& buffer) const {
+    return {stand_in(buffer.address), buffer.count, buffer.type};
+  }
 
  private:
   Scratch memory_;
@@ -42,7 +44,8 @@ class Staging {
       : runtime_(runtime), gpu_aware_(gpu_aware), self_(self), types_(types) {}
 
   bool is_on_gpu(const void* address) const {
-    return runtime_ != nullptr && !plain_.holds(address) && plait_memory_at(runtime_, address) == PLAIT_MEMORY_DEVICE;
+    return runtime_ != nullptr && !plain_.holds(address) &&
+           plait_memory_at(runtime_, address) == PLAIT_MEMORY_DEVICE;
   }
   bool is_on_gpu(const Buffer& buffer) const { return buffer.bytes() > 0 && is_on_gpu(buffer.span().begin); }
   bool mirrors_gpu_memory() const { return !gpu_aware_ && runtime_ != nullptr; }

@@ -18,12 +18,15 @@ namespace {
 
 using Deadline = std::chrono::steady_clock::time_point;
 
-// A rank that lacks the hook never answers. It cannot be asked in a way that it would ignore, so the job ends.
+// A rank that lacks the hook never answers. It cannot be asked in a way that it would ignore, so the job
+// ends.
 void await_all_ranks(MPI_Request request, Deadline deadline) {
-  for (int done = 0; REAL(Test)(&request, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done == 0; sched_yield()) {
+  for (int done = 0; REAL(Test)(&request, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done == 0;
+       sched_yield()) {
     if (std::chrono::steady_clock::now() > deadline) {
-      end_job("not every rank has loaded libplait_mpi.so; load it in all or in none (if they are only slow to "
-              "start, raise PLAIT_MPI_TIMEOUT)");
+      end_job(
+          "not every rank has loaded libplait_mpi.so; load it in all or in none (if they are only slow to "
+          "start, raise PLAIT_MPI_TIMEOUT)");
     }
   }
 }
@@ -41,7 +44,8 @@ MPI_Comm meet_all_ranks(Votes& votes, std::chrono::milliseconds timeout) {
   MPI_Request request = MPI_REQUEST_NULL;
   check(REAL(Comm_idup)(MPI_COMM_WORLD, &world, &request));
   await_all_ranks(request, deadline);
-  check(PMPI_Iallreduce(MPI_IN_PLACE, &votes, sizeof votes / sizeof votes.disabled, MPI_UINT64_T, MPI_MAX, world, &request));
+  check(PMPI_Iallreduce(MPI_IN_PLACE, &votes, sizeof votes / sizeof votes.disabled, MPI_UINT64_T, MPI_MAX,
+                        world, &request));
   await_all_ranks(request, deadline);
   return world;
 }
@@ -55,11 +59,12 @@ bool mpi_is_gpu_aware() {
   if (std::string_view(version.data()).find("CRAY") != std::string_view::npos) {
     return cray != nullptr && std::string_view(cray) == "1";
   }
-  return std::ranges::any_of(std::array{"MPIX_Query_cuda_support", "MPIX_Query_rocm_support", "MPIX_Query_hip_support"},
-                             [](const char* name) {
-                               const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_NEXT, name));
-                               return query != nullptr && query() != 0;
-                             });
+  return std::ranges::any_of(
+      std::array{"MPIX_Query_cuda_support", "MPIX_Query_rocm_support", "MPIX_Query_hip_support"},
+      [](const char* name) {
+        const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_NEXT, name));
+        return query != nullptr && query() != 0;
+      });
 }
 
 // Collective over `ranks`. Either all get the board or none does.
@@ -92,7 +97,8 @@ std::optional<Board> share_board(MPI_Comm ranks, plait_runtime* runtime) {
   int shared = board && board->stamp() == name.stamp ? 1 : 0;
   check(PMPI_Allreduce(MPI_IN_PLACE, &shared, 1, MPI_INT, MPI_LAND, ranks));
   if (shared != 0) return board;
-  check(plait_fall_back(runtime, "this node's ranks cannot share System V memory, so MPI moves their messages"));
+  check(plait_fall_back(runtime,
+                        "this node's ranks cannot share System V memory, so MPI moves their messages"));
   return std::nullopt;
 }
 
@@ -115,7 +121,8 @@ void drain(Hook& hook) {
     MPI_Request barrier = MPI_REQUEST_NULL;
     int done = 0;
     check(PMPI_Ibarrier(hook.world, &barrier));
-    hook.poll_until([&] { return REAL(Test)(&barrier, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done != 0; });
+    hook.poll_until(
+        [&] { return REAL(Test)(&barrier, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done != 0; });
     hook.let_orphans_land();
   }
 }
@@ -185,7 +192,9 @@ void refuse_foreign_mpi() {
     dlclose(handle);
   }
   if (libraries.size() < 2) return;
-  std::fprintf(stderr, "plait: this libplait_mpi.so was built for another MPI than the program's, so both %s and %s are loaded\n",
+  std::fprintf(stderr,
+               "plait: this libplait_mpi.so was built for another MPI than the program's, so both %s and %s "
+               "are loaded\n",
                libraries.begin()->c_str(), libraries.rbegin()->c_str());
   std::_Exit(EXIT_FAILURE);
 }

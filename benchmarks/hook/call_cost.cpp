@@ -1,5 +1,5 @@
-// For two ranks. It times MPI's calls on 8 bytes of host memory, as a program makes them and straight into the
-// MPI library, in turn. It prints a line of JSON for each, with the median seconds of a call.
+// For two ranks. It times MPI's calls on 8 bytes of host memory, as a program makes them and straight into
+// the MPI library, in turn. It prints a line of JSON for each, with the median seconds of a call.
 #include <dlfcn.h>
 #include <fmt/format.h>
 
@@ -61,7 +61,8 @@ class Timer {
     };
     time(1, calls, "MPI_Send", send);
     time(0, calls, "MPI_Recv", post(calls.receive, [](int) { return MPI_STATUS_IGNORE; }));
-    time(1, calls, "MPI_Send, mapped memory", [&](int i) { calls.send(&mapped_[i], 8, MPI_BYTE, other, 0, MPI_COMM_WORLD); });
+    time(1, calls, "MPI_Send, mapped memory",
+         [&](int i) { calls.send(&mapped_[i], 8, MPI_BYTE, other, 0, MPI_COMM_WORLD); });
     time(0, calls, "MPI_Recv", post(calls.receive, [](int) { return MPI_STATUS_IGNORE; }));
     for (const bool all : {false, true}) {
       time(1, calls, "MPI_Isend", post(calls.start_send, request));
@@ -93,7 +94,8 @@ class Timer {
     }
     // Unlike a barrier, this arrives after the batch's messages.
     char turn = 0;
-    MPI_Sendrecv_replace(&turn, 1, MPI_BYTE, 1 - my_rank(), 1, 1 - my_rank(), 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Sendrecv_replace(&turn, 1, MPI_BYTE, 1 - my_rank(), 1, 1 - my_rank(), 1, MPI_COMM_WORLD,
+                         MPI_STATUS_IGNORE);
   }
 
   std::vector<std::uint64_t> words_ = std::vector<std::uint64_t>(kBatch);

@@ -21,16 +21,19 @@ Edges every_rank(const Communicator& comm) {
 // Ranks know their blocks' sizes alike, but not one another's memory. Large host blocks stay with MPI.
 bool ranks_agree_to_exchange(Hook& hook, const Communicator& comm, bool on_gpu, bool objects = false) {
   std::array<int, 2> votes{on_gpu ? 1 : 0, objects ? 1 : 0};
-  check(hook.unlocked([&] { return PMPI_Allreduce(MPI_IN_PLACE, votes.data(), 2, MPI_INT, MPI_MAX, comm.handle); }));
+  check(hook.unlocked(
+      [&] { return PMPI_Allreduce(MPI_IN_PLACE, votes.data(), 2, MPI_INT, MPI_MAX, comm.handle); }));
   return votes[0] != 0 && votes[1] == 0;
 }
 
 // MPI's own call, on mirrors where it needs them. `real` gets the two bases.
 template <typename Width, typename Real>
-Outcome leave_to_mpi(Hook& hook, const Side<Width>& out, int out_blocks, const Side<Width>& in, int in_blocks, Real real) {
+Outcome leave_to_mpi(Hook& hook, const Side<Width>& out, int out_blocks, const Side<Width>& in, int in_blocks,
+                     Real real) {
   const bool in_place = out.base == MPI_IN_PLACE;
   if (in_place) out_blocks = 0;
-  if (!out.needs_mirror(std::min(out_blocks, 1), hook) && !in.needs_mirror(std::min(in_blocks, 1), hook)) return kPassOn;
+  if (!out.needs_mirror(std::min(out_blocks, 1), hook) && !in.needs_mirror(std::min(in_blocks, 1), hook))
+    return kPassOn;
   const auto as_one = [&](const Side<Width>& side, int blocks) -> std::vector<Buffer> {
     if (blocks == 0 || side.bytes(0, hook) == 0) return {};
     return {hook.types.buffer(side.base, MPI_Count{side.counts[0]} * blocks, side.types[0])};
@@ -47,7 +50,9 @@ template <typename Width, typename Displacement, typename Real>
 Outcome all_to_all_v(Hook& hook, MPI_Comm handle, const Side<Width, Displacement>& out,
                      const Side<Width, Displacement>& in, Real real) {
   const bool in_place = out.base == MPI_IN_PLACE;
-  const auto is_whole = [](const auto& side) { return !side.counts.is_missing() && side.displacements != nullptr; };
+  const auto is_whole = [](const auto& side) {
+    return !side.counts.is_missing() && side.displacements != nullptr;
+  };
   if (handle == MPI_COMM_NULL || !is_whole(in) || (!in_place && !is_whole(out))) return kPassOn;
   const Communicator& comm = *hook.comms[handle];
   const auto is_taken = [&](const Edge& edge, std::size_t bytes) {
@@ -66,11 +71,13 @@ Outcome all_to_all_v(Hook& hook, MPI_Comm handle, const Side<Width, Displacement
 
 // Across nodes, MPI_Alltoallv carries the blocks that do not go to peers.
 template <typename Width>
-int all_to_all_across_nodes(Hook& hook, const Communicator& comm, const Side<Width>& out, const Side<Width>& in) {
+int all_to_all_across_nodes(Hook& hook, const Communicator& comm, const Side<Width>& out,
+                            const Side<Width>& in) {
   using Displacement = std::conditional_t<MPI_VERSION >= 4, MPI_Aint, int>;
   const auto places = [&](const Side<Width>& side) {
     std::vector<Displacement> found(comm.size);
-    for (int rank = 0; rank < comm.size; ++rank) found[rank] = static_cast<Displacement>(rank) * side.counts[0];
+    for (int rank = 0; rank < comm.size; ++rank)
+      found[rank] = static_cast<Displacement>(rank) * side.counts[0];
     return found;
   };
   const auto widened = [](const Side<Width>& side) {
@@ -80,10 +87,12 @@ int all_to_all_across_nodes(Hook& hook, const Communicator& comm, const Side<Wid
     return edge.rank == comm.rank || comm.peer_at(edge.rank) != kNoPeer;
   };
   const Edges edges = every_rank(comm);
-  return run_by_edges(hook, comm, widened(out), edges, widened(in), edges, is_near, [&](auto& sent, auto& got) {
-    return REAL_WIDEST(Alltoallv)(sent.base, sent.counts.data(), places(out).data(), out.types[0], got.base,
-                                  got.counts.data(), places(in).data(), in.types[0], comm.handle);
-  });
+  return run_by_edges(hook, comm, widened(out), edges, widened(in), edges, is_near,
+                      [&](auto& sent, auto& got) {
+                        return REAL_WIDEST(Alltoallv)(sent.base, sent.counts.data(), places(out).data(),
+                                                      out.types[0], got.base, got.counts.data(),
+                                                      places(in).data(), in.types[0], comm.handle);
+                      });
 }
 
 // For MPI_Alltoall and MPI_Allgather, which differ in the placement of what they send.
@@ -93,14 +102,19 @@ Outcome all_to_all(Hook& hook, MPI_Comm handle, const Side<Width>& out, const Si
   const Communicator& comm = *hook.comms[handle];
   const bool gathers = out.placement == all_the_same;
   const bool in_place = out.base == MPI_IN_PLACE;
-  const auto as_mpi_does = [&] { return leave_to_mpi(hook, out, gathers ? 1 : comm.size, in, comm.size, real); };
+  const auto as_mpi_does = [&] {
+    return leave_to_mpi(hook, out, gathers ? 1 : comm.size, in, comm.size, real);
+  };
   // MPI gathers across nodes with fewer bytes on the network, and swaps in place with less memory.
   const bool suits = gathers ? comm.has_only_peers() : comm.id != 0 && !comm.inter && !in_place;
-  if (!suits || in.bytes(0, hook) < hook.threshold || (!in_place && out.bytes(0, hook) == 0)) return as_mpi_does();
+  if (!suits || in.bytes(0, hook) < hook.threshold || (!in_place && out.bytes(0, hook) == 0))
+    return as_mpi_does();
 
-  const bool on_gpu = hook.is_on_gpu(in.message(0, hook)) || (!in_place && hook.is_on_gpu(out.message(0, hook)));
-  const bool too_wide = !comm.has_only_peers() &&
-                        MPI_Count{std::max(out.counts[0], in.counts[0])} * comm.size > std::numeric_limits<Count>::max();
+  const bool on_gpu =
+      hook.is_on_gpu(in.message(0, hook)) || (!in_place && hook.is_on_gpu(out.message(0, hook)));
+  const bool too_wide =
+      !comm.has_only_peers() &&
+      MPI_Count{std::max(out.counts[0], in.counts[0])} * comm.size > std::numeric_limits<Count>::max();
   if (!ranks_agree_to_exchange(hook, comm, on_gpu && !comm.peers.empty(), too_wide)) return as_mpi_does();
   if (!comm.has_only_peers()) return all_to_all_across_nodes(hook, comm, out, in);
 
@@ -143,7 +157,8 @@ Outcome broadcast(Hook& hook, MPI_Comm handle, const Side<Width>& side, int root
   if (bytes >= hook.threshold && comm.has_only_peers() && root >= 0 && root < comm.size) {
     const Buffer whole = side.buffer(0, hook);
     const bool in_pieces = bytes / (comm.size - 1) >= hook.threshold;
-    if (ranks_agree_to_exchange(hook, comm, hook.staging.is_on_gpu(whole), in_pieces && !whole.is_contiguous())) {
+    if (ranks_agree_to_exchange(hook, comm, hook.staging.is_on_gpu(whole),
+                                in_pieces && !whole.is_contiguous())) {
       if (in_pieces) {
         scatter_and_gather(hook, comm, whole, root);
         return MPI_SUCCESS;

@@ -34,7 +34,8 @@ int own_Init_thread(int* argc, char*** argv, int required, int* provided) {
 
 void* next_tool(const char* name) {
   void* next = dlsym(RTLD_NEXT, (std::string("MPI_") + name).c_str());
-  return library_of(next) == library_of(dlsym(RTLD_NEXT, (std::string("PMPI_") + name).c_str())) ? nullptr : next;
+  return library_of(next) == library_of(dlsym(RTLD_NEXT, (std::string("PMPI_") + name).c_str())) ? nullptr
+                                                                                                 : next;
 }
 
 // A receive that the hook does not see would take a marker for an empty message.
@@ -59,6 +60,7 @@ int report_exception(MPI_Comm comm) {
 }
 
 PLAIT_EXPORT_CALL(Init, (int* argc, char*** argv), (argc, argv))
-PLAIT_EXPORT_CALL(Init_thread, (int* argc, char*** argv, int required, int* provided), (argc, argv, required, provided))
+PLAIT_EXPORT_CALL(Init_thread, (int* argc, char*** argv, int required, int* provided),
+                  (argc, argv, required, provided))
 
 }  // namespace plait::mpi

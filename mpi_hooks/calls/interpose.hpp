@@ -1,5 +1,5 @@
-// The hook lies beneath any other PMPI tool, whichever is loaded first. It does its work under the PMPI names,
-// which is also where Fortran bindings arrive. Its MPI names only pass the call on to the next tool.
+// The hook lies beneath any other PMPI tool, whichever is loaded first. It does its work under the PMPI
+// names, which is also where Fortran bindings arrive. Its MPI names only pass the call on to the next tool.
 #pragma once
 
 #include "mpi_hooks/hook.hpp"
@@ -37,23 +37,23 @@ int intercept(MPI_Comm comm, Real real, Body body) {
 #define PLAIT_EXPORT extern "C" __attribute__((visibility("default")))
 
 // Defines MPI_<name> and PMPI_<name>, given a function own_<name>.
-#define PLAIT_EXPORT_CALL(name, parameters, arguments)                                       \
-  PLAIT_EXPORT int PMPI_##name parameters { return own_##name arguments; }                   \
-  PLAIT_EXPORT int MPI_##name parameters {                                                   \
-    static const auto tool = reinterpret_cast<decltype(&MPI_##name)>(next_tool(#name));      \
-    if (tool == nullptr) return own_##name arguments;                                        \
-    const unsigned before = calls_seen;                                                      \
-    const int error = tool arguments;                                                        \
-    if (calls_seen == before) refuse_bypass(#name);                                          \
-    return error;                                                                            \
+#define PLAIT_EXPORT_CALL(name, parameters, arguments)                                  \
+  PLAIT_EXPORT int PMPI_##name parameters { return own_##name arguments; }              \
+  PLAIT_EXPORT int MPI_##name parameters {                                              \
+    static const auto tool = reinterpret_cast<decltype(&MPI_##name)>(next_tool(#name)); \
+    if (tool == nullptr) return own_##name arguments;                                   \
+    const unsigned before = calls_seen;                                                 \
+    const int error = tool arguments;                                                   \
+    if (calls_seen == before) refuse_bypass(#name);                                     \
+    return error;                                                                       \
   }
 
 // The last argument gives the Outcome. It may use `hook`, and `real()` to make the call as it stands.
-#define PLAIT_HOOK(name, error_comm, parameters, arguments, ...)                              \
-  static int own_##name parameters {                                                         \
-    const auto real = [&] { return REAL(name) arguments; };                                  \
-    return intercept(error_comm, real, [&](Hook& hook) -> Outcome { return __VA_ARGS__; });  \
-  }                                                                                          \
+#define PLAIT_HOOK(name, error_comm, parameters, arguments, ...)                            \
+  static int own_##name parameters {                                                        \
+    const auto real = [&] { return REAL(name) arguments; };                                 \
+    return intercept(error_comm, real, [&](Hook& hook) -> Outcome { return __VA_ARGS__; }); \
+  }                                                                                         \
   PLAIT_EXPORT_CALL(name, parameters, arguments)
 
 // Applies `define(suffix, Count, Displacement)` for a call's plain form, and for its large-count form.

@@ -42,26 +42,29 @@ Neighbours find_neighbours(const Communicator& comm) {
   std::vector<int> targets(out + 1);
   std::vector<int> weights(in + out + 2);
   check(topology == MPI_GRAPH ? PMPI_Graph_neighbors(comm.handle, comm.rank, in, sources.data())
-                              : PMPI_Dist_graph_neighbors(comm.handle, in, sources.data(), weights.data(), out,
-                                                          targets.data(), weights.data() + in + 1));
+                              : PMPI_Dist_graph_neighbors(comm.handle, in, sources.data(), weights.data(),
+                                                          out, targets.data(), weights.data() + in + 1));
   sources.pop_back();
   targets.pop_back();
   return {.out = numbered(topology == MPI_GRAPH ? sources : targets), .in = numbered(sources)};
 }
 
 template <typename Width, typename Out, typename In, typename Real>
-Outcome exchange_with_neighbours(Hook& hook, MPI_Comm handle, const Side<Width, Out>& out, const Side<Width, In>& in,
-                                 Real real) {
+Outcome exchange_with_neighbours(Hook& hook, MPI_Comm handle, const Side<Width, Out>& out,
+                                 const Side<Width, In>& in, Real real) {
   if (handle == MPI_COMM_NULL || out.base == MPI_IN_PLACE) return kPassOn;
   Communicator& comm = *hook.comms[handle];
   if (!comm.neighbours) comm.neighbours = find_neighbours(comm);
   const Neighbours& edges = *comm.neighbours;
 
   // Some calls have one count for all edges, so large ones that leave the node are taken out too.
-  const auto is_large = [&](const Edge& /*edge*/, std::size_t bytes) { return comm.id != 0 && bytes >= hook.threshold; };
+  const auto is_large = [&](const Edge& /*edge*/, std::size_t bytes) {
+    return comm.id != 0 && bytes >= hook.threshold;
+  };
   const auto matters = [&](const auto& side, const Edges& its_edges) {
     return side.needs_mirror(static_cast<int>(its_edges.size()), hook) ||
-           std::ranges::any_of(its_edges, [&](const Edge& edge) { return is_large(edge, side.bytes(edge.block, hook)); });
+           std::ranges::any_of(
+               its_edges, [&](const Edge& edge) { return is_large(edge, side.bytes(edge.block, hook)); });
   };
   if (!matters(out, edges.out) && !matters(in, edges.in)) return kPassOn;
   return run_by_edges(hook, comm, out, edges.out, in, edges.in, is_large, real);

@@ -14,7 +14,9 @@ bool is_sound(const Hook& hook, const Message& message) {
          message.comm != MPI_COMM_NULL && message.comm != MPI_Comm{} && message.tag <= hook.largest_tag;
 }
 
-bool is_sound_send(const Hook& hook, const Message& message) { return is_sound(hook, message) && message.tag >= 0; }
+bool is_sound_send(const Hook& hook, const Message& message) {
+  return is_sound(hook, message) && message.tag >= 0;
+}
 
 bool is_sound_receive(const Hook& hook, const Message& message) {
   return is_sound(hook, message) && (message.tag >= 0 || message.tag == MPI_ANY_TAG);
@@ -50,7 +52,8 @@ int start_and_wait(Operation& operation, MPI_Status* status) {
 Outcome send(Hook& hook, Mode mode, const Message& message) {
   if (!is_sound_send(hook, message)) return kPassOn;
   if (!Send::is_needed(hook, message)) {
-    const bool eager = mode != Mode::synchronous && message.count * hook.types[message.type]->size <= kEagerBytes;
+    const bool eager =
+        mode != Mode::synchronous && message.count * hook.types[message.type]->size <= kEagerBytes;
     if (eager || mode == Mode::buffered || hook.is_quiet()) return kPassOn;
   }
   return start_and_wait(*make_owned<Send>(hook, mode, message), MPI_STATUS_IGNORE);
@@ -115,7 +118,8 @@ enum class Buffers { two, one };
 // Null if MPI can be left to make the call.
 Owned<Receive> start_both(Hook& hook, const Message& out, const Message& in, Buffers buffers, bool blocking) {
   if (!is_sound_send(hook, out) || !is_sound_receive(hook, in)) return nullptr;
-  if (!Receive::is_needed(hook, in) && !Send::is_needed(hook, out) && (!blocking || hook.is_quiet())) return nullptr;
+  if (!Receive::is_needed(hook, in) && !Send::is_needed(hook, out) && (!blocking || hook.is_quiet()))
+    return nullptr;
   const auto is_member = [size = hook.comms[in.comm]->size](int rank) {
     return rank == MPI_PROC_NULL || (rank >= 0 && rank < size);
   };
@@ -140,7 +144,8 @@ Outcome exchange(Hook& hook, const Message& out, const Message& in, Buffers buff
 }
 
 #if PLAIT_HAS_MPI4_CALLS
-Outcome start_exchange(Hook& hook, const Message& out, const Message& in, Buffers buffers, MPI_Request* request) {
+Outcome start_exchange(Hook& hook, const Message& out, const Message& in, Buffers buffers,
+                       MPI_Request* request) {
   Owned<Receive> operation = request == nullptr ? nullptr : start_both(hook, out, in, buffers, false);
   if (operation == nullptr) return kPassOn;
   return hand_out(hook, std::move(operation), request);

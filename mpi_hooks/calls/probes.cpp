@@ -7,7 +7,8 @@ namespace plait::mpi {
 namespace {
 
 // `message` is null unless the probe is a matched one.
-int look(Hook& hook, int source, int tag, MPI_Comm handle, int& found, MPI_Message* message, MPI_Status& status) {
+int look(Hook& hook, int source, int tag, MPI_Comm handle, int& found, MPI_Message* message,
+         MPI_Status& status) {
   check(message == nullptr ? REAL(Iprobe)(source, tag, handle, &found, &status)
                            : REAL(Improbe)(source, tag, handle, &found, message, &status));
   if (found == 0 || source == MPI_PROC_NULL) return MPI_SUCCESS;
@@ -21,12 +22,14 @@ int look(Hook& hook, int source, int tag, MPI_Comm handle, int& found, MPI_Messa
   while (notices.has_offer(envelope) && !hook.posted.settle(envelope)) sched_yield();
   if (const Offer* offer = notices.peek(envelope)) set_length(status, offer->length);
   if (message != nullptr) {
-    if (Offer* offer = notices.take(envelope)) hook.probed[*message] = {hook.comms[handle], envelope.peer, offer};
+    if (Offer* offer = notices.take(envelope))
+      hook.probed[*message] = {hook.comms[handle], envelope.peer, offer};
   }
   return MPI_SUCCESS;
 }
 
-Outcome try_probe(Hook& hook, int source, int tag, MPI_Comm comm, int* found, MPI_Message* message, MPI_Status* status) {
+Outcome try_probe(Hook& hook, int source, int tag, MPI_Comm comm, int* found, MPI_Message* message,
+                  MPI_Status* status) {
   if (comm == MPI_COMM_NULL || found == nullptr) return kPassOn;
   hook.progress();
   return look(hook, source, tag, comm, *found, message, *StatusSlot(status));
@@ -44,8 +47,10 @@ Outcome probe(Hook& hook, int source, int tag, MPI_Comm comm, MPI_Message* messa
 }
 
 // Null if MPI can be left to receive the message.
-Owned<Receive> start_probed(Hook& hook, void* buffer, MPI_Count count, MPI_Datatype type, MPI_Message* message) {
-  if (message == nullptr || *message == MPI_MESSAGE_NO_PROC || count < 0 || type == MPI_DATATYPE_NULL) return nullptr;
+Owned<Receive> start_probed(Hook& hook, void* buffer, MPI_Count count, MPI_Datatype type,
+                            MPI_Message* message) {
+  if (message == nullptr || *message == MPI_MESSAGE_NO_PROC || count < 0 || type == MPI_DATATYPE_NULL)
+    return nullptr;
   const Message wanted{buffer, count, type, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_NULL};
   const auto entry = hook.probed.extract(*message);
   if (entry.empty() && !hook.needs_mirror(wanted)) return nullptr;
@@ -61,8 +66,8 @@ Outcome receive_probed(Hook& hook, void* buffer, MPI_Count count, MPI_Datatype t
   return operation == nullptr ? kPassOn : wait(*operation, *StatusSlot(status));
 }
 
-Outcome start_receiving_probed(Hook& hook, void* buffer, MPI_Count count, MPI_Datatype type, MPI_Message* message,
-                               MPI_Request* request) {
+Outcome start_receiving_probed(Hook& hook, void* buffer, MPI_Count count, MPI_Datatype type,
+                               MPI_Message* message, MPI_Request* request) {
   Owned<Receive> operation = request == nullptr ? nullptr : start_probed(hook, buffer, count, type, message);
   if (operation == nullptr) return kPassOn;
   *request = hook.track(std::move(operation));

@@ -13,7 +13,8 @@ Operation* operation_of(Hook& hook, const MPI_Request* request) {
 Outcome start(Hook& hook, int count, MPI_Request* requests) {
   if (requests == nullptr || count <= 0) return kPassOn;
   const std::span all(requests, count);
-  if (std::ranges::none_of(all, [&](MPI_Request& request) { return operation_of(hook, &request); })) return kPassOn;
+  if (std::ranges::none_of(all, [&](MPI_Request& request) { return operation_of(hook, &request); }))
+    return kPassOn;
   for (MPI_Request& request : all) {
     Operation* operation = operation_of(hook, &request);
     if (operation == nullptr) {

@@ -72,7 +72,8 @@ int try_one(Hook& hook, Batch& batch, int& done, MPI_Status* status, Real real) 
 Outcome wait_one(Hook& hook, MPI_Request* request, MPI_Status* status) {
   // The usual case needs no batch. Should another thread cancel the receive meanwhile, MPI can do that alone.
   const auto found = request == nullptr ? hook.requests.end() : hook.requests.find(*request);
-  if (found != hook.requests.end() && found->second->can_be_cancelled() && found->second->request == *request) {
+  if (found != hook.requests.end() && found->second->can_be_cancelled() &&
+      found->second->request == *request) {
     const Owned<> receive = std::move(hook.requests.extract(found).mapped());
     const int error = wait(*receive, *StatusSlot(status));
     *request = MPI_REQUEST_NULL;
@@ -83,9 +84,11 @@ Outcome wait_one(Hook& hook, MPI_Request* request, MPI_Status* status) {
 }
 
 template <typename Real>
-Outcome test_one(Hook& hook, const MPI_Request* request, int* done, MPI_Status* status, Batch::Effect effect, Real real) {
+Outcome test_one(Hook& hook, const MPI_Request* request, int* done, MPI_Status* status, Batch::Effect effect,
+                 Real real) {
   if (done == nullptr) return kPassOn;
-  return try_once(hook, 1, request, effect, [&](Batch& batch) { return try_one(hook, batch, *done, status, real); });
+  return try_once(hook, 1, request, effect,
+                  [&](Batch& batch) { return try_one(hook, batch, *done, status, real); });
 }
 
 int look_at(MPI_Request* request, int* done, MPI_Status* status) {
@@ -100,15 +103,16 @@ Outcome wait_any(Hook& hook, int count, MPI_Request* requests, int* index, MPI_S
 }
 
 template <typename Real>
-Outcome test_any(Hook& hook, int count, const MPI_Request* requests, int* index, int* done, MPI_Status* status,
-                 Batch::Effect effect, Real real) {
+Outcome test_any(Hook& hook, int count, const MPI_Request* requests, int* index, int* done,
+                 MPI_Status* status, Batch::Effect effect, Real real) {
   if (index == nullptr || done == nullptr) return kPassOn;
   return try_once(hook, count, requests, effect, [&](Batch& batch) {
     return try_any(hook, batch, *index, *done, *StatusSlot(status), std::bind_front(real, count));
   });
 }
 
-Outcome wait_some(Hook& hook, int count, MPI_Request* requests, int* ended, int* indices, MPI_Status* statuses) {
+Outcome wait_some(Hook& hook, int count, MPI_Request* requests, int* ended, int* indices,
+                  MPI_Status* statuses) {
   if (ended == nullptr || indices == nullptr) return kPassOn;
   return keep_trying(hook, count, requests, [&](Batch& batch, int& over) {
     const int error = try_some(hook, batch, *ended, indices, batch.statuses_or_own(statuses), REAL(Testsome));
@@ -118,8 +122,8 @@ Outcome wait_some(Hook& hook, int count, MPI_Request* requests, int* ended, int*
 }
 
 template <typename Real>
-Outcome test_some(Hook& hook, int count, const MPI_Request* requests, int* ended, int* indices, MPI_Status* statuses,
-                  Batch::Effect effect, Real real) {
+Outcome test_some(Hook& hook, int count, const MPI_Request* requests, int* ended, int* indices,
+                  MPI_Status* statuses, Batch::Effect effect, Real real) {
   if (ended == nullptr || indices == nullptr) return kPassOn;
   return try_once(hook, count, requests, effect, [&](Batch& batch) {
     return try_some(hook, batch, *ended, indices, batch.statuses_or_own(statuses), real);

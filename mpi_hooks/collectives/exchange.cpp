@@ -7,12 +7,15 @@ namespace plait::mpi {
 
 // Only threads can be in two blocking collectives at once, and tags keep those apart.
 int Exchange::tag() const {
-  const auto tag_of = [&](const Communicator& comm) { return static_cast<int>((comm.id >> 1) % hook_.largest_tag); };
+  const auto tag_of = [&](const Communicator& comm) {
+    return static_cast<int>((comm.id >> 1) % hook_.largest_tag);
+  };
   const auto clashes = [&](const Communicator& other) {
     return other.id != 0 && other.id != comm_.id && tag_of(other) == tag_of(comm_);
   };
   if (hook_.threaded && hook_.comms.any_of(clashes)) {
-    throw Failure("two communicators drew one private tag; making one more communicator at start-up avoids it");
+    throw Failure(
+        "two communicators drew one private tag; making one more communicator at start-up avoids it");
   }
   return tag_of(comm_);
 }

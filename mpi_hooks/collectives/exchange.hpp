@@ -43,7 +43,9 @@ class MirroredBlocks {
  public:
   MirroredBlocks(const Staging& staging, std::vector<Buffer> blocks);
 
-  void* stand_in(const void* base) const { return mirror_ ? mirror_->stand_in(base) : const_cast<void*>(base); }
+  void* stand_in(const void* base) const {
+    return mirror_ ? mirror_->stand_in(base) : const_cast<void*>(base);
+  }
   void load() const;
   void store() const;
 

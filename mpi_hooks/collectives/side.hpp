@@ -11,7 +11,7 @@ namespace plait::mpi {
 template <typename Value>
 class PerBlock {
  public:
-  PerBlock(Value for_all) : for_all_(for_all) {}  // NOLINT(google-explicit-constructor)
+  PerBlock(Value for_all) : for_all_(for_all) {}               // NOLINT(google-explicit-constructor)
   PerBlock(const Value* each) : each_(each), varies_(true) {}  // NOLINT(google-explicit-constructor)
 
   Value operator[](int block) const { return varies_ ? each_[block] : for_all_; }
@@ -32,17 +32,20 @@ template <typename Width, typename Displacement = int>
 struct Side {
   Message message(int block, Hook& hook) const {
     const MPI_Count extent = hook.types[types[block]]->extent;
-    const MPI_Count offset = placement == Placement::one_after_another ? MPI_Count{block} * counts[block] * extent
-                             : placement == Placement::by_elements     ? displacements[block] * extent
-                             : placement == Placement::by_bytes        ? displacements[block]
-                                                                       : 0;
-    return {reinterpret_cast<void*>(reinterpret_cast<std::intptr_t>(base) + offset), counts[block], types[block]};
+    const MPI_Count offset = placement == Placement::one_after_another
+                                 ? MPI_Count{block} * counts[block] * extent
+                             : placement == Placement::by_elements ? displacements[block] * extent
+                             : placement == Placement::by_bytes    ? displacements[block]
+                                                                   : 0;
+    return {reinterpret_cast<void*>(reinterpret_cast<std::intptr_t>(base) + offset), counts[block],
+            types[block]};
   }
   Buffer buffer(int block, Hook& hook) const { return hook.buffer_of(message(block, hook)); }
 
   // 0 for arguments that MPI will refuse.
   std::size_t bytes(int block, Hook& hook) const {
-    if (counts.is_missing() || types.is_missing() || counts[block] <= 0 || types[block] == MPI_DATATYPE_NULL) return 0;
+    if (counts.is_missing() || types.is_missing() || counts[block] <= 0 || types[block] == MPI_DATATYPE_NULL)
+      return 0;
     return counts[block] * hook.types[types[block]]->size;
   }
 

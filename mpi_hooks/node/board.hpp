@@ -44,7 +44,8 @@ struct Channel {
 
   alignas(64) std::atomic<std::uint64_t> written;
   alignas(64) std::atomic<std::uint64_t> read;
-  // Empty messages that found the ring full go without a notice. No offer is made until all have been received.
+  // Empty messages that found the ring full go without a notice. No offer is made until all have been
+  // received.
   std::atomic<std::uint64_t> received_unannounced;
   std::atomic<bool> cannot_pull;
   alignas(64) std::array<Notice, kCapacity> ring;

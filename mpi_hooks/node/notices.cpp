@@ -46,7 +46,9 @@ void Notices::read_all() {
   for (int peer = 0; peer < board_.ranks(); ++peer) read(peer);
 }
 
-bool Notices::has_offer(const Envelope& envelope) { return std::ranges::find(offers(), envelope) != offers_.end(); }
+bool Notices::has_offer(const Envelope& envelope) {
+  return std::ranges::find(offers(), envelope) != offers_.end();
+}
 
 std::deque<Notice>::iterator Notices::find(const Envelope& envelope) {
   read(envelope.peer);

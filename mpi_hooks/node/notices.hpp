@@ -19,7 +19,8 @@ struct Envelope {
 // This rank's ends of the board's channels.
 class Notices {
  public:
-  explicit Notices(const Board& board) : board_(board), bell_(board.my_bell()), out_(board.ranks()), in_(board.ranks()) {}
+  explicit Notices(const Board& board)
+      : board_(board), bell_(board.my_bell()), out_(board.ranks()), in_(board.ranks()) {}
 
   // Why no offer can be announced to the peer now; null if one can.
   const char* obstacle(int peer);

@@ -19,19 +19,22 @@ Pull::Pull(PullQueue& queue, Channel& channel, Offer& offer, void* to, std::size
   auto expected = Offer::State::open;
   if (!offer.state.compare_exchange_strong(expected, Offer::State::pulling)) return;
   stage_ = Stage::getting;
-  if (const plait_status status = length == 0 ? PLAIT_OK : get(); status != PLAIT_IN_PROGRESS) on_result(status);
+  if (const plait_status status = length == 0 ? PLAIT_OK : get(); status != PLAIT_IN_PROGRESS)
+    on_result(status);
 }
 
 plait_status Pull::get() {
   plait_remote* remote = nullptr;
-  if (const plait_status status = plait_remote_open(queue_.runtime_, &offer_.key, &remote); status < 0) return status;
+  if (const plait_status status = plait_remote_open(queue_.runtime_, &offer_.key, &remote); status < 0)
+    return status;
   const plait_callback done = [](void* argument, plait_status status) {
     auto& pull = *static_cast<Pull*>(argument);
     --pull.queue_.in_flight_;
     pull.on_result(status);
   };
   const std::scoped_lock lock(queue_.mutex_);
-  const plait_status status = plait_get(queue_.queue_.get(), to_, remote, offer_.address, length_, done, this);
+  const plait_status status =
+      plait_get(queue_.queue_.get(), to_, remote, offer_.address, length_, done, this);
   if (status == PLAIT_IN_PROGRESS) ++queue_.in_flight_;
   plait_remote_close(remote);
   return status;

@@ -6,7 +6,9 @@
 namespace plait::mpi {
 namespace {
 
-[[noreturn]] void fail(int error, const char* what) { throw std::system_error(error, std::generic_category(), what); }
+[[noreturn]] void fail(int error, const char* what) {
+  throw std::system_error(error, std::generic_category(), what);
+}
 
 bool is_mapped(void* result) { return result != reinterpret_cast<void*>(-1); }
 

@@ -28,9 +28,11 @@ class Mpi {
   }
 
   // Runs the ranks on a virtual node. `options` are those of `plait run`.
-  JobOutcome attempt(const Words& ranks, const Words& variables = {}, const Words& options = {"--mpi-hook"}) const;
+  JobOutcome attempt(const Words& ranks, const Words& variables = {},
+                     const Words& options = {"--mpi-hook"}) const;
   // The same, failing the test unless the job ends with status 0.
-  JobOutcome run(const Words& ranks, const Words& variables = {}, const Words& options = {"--mpi-hook"}) const;
+  JobOutcome run(const Words& ranks, const Words& variables = {},
+                 const Words& options = {"--mpi-hook"}) const;
 
  private:
   std::string family_;

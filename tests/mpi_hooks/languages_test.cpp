@@ -16,7 +16,8 @@ class Languages : public EachMpi {
     const std::string compiler = *environment / "bin/x86_64-conda-linux-gnu-gfortran";
     const ScratchFolder folder;
     const Words fortran{"-n", "1", folder.path() / "partner"};
-    const Outcome build = run({mpi.tool("mpifort"), "-fwrapv", "-DBINDING=" + binding, source("partner.F90"), PLAIT_CUDA_STUB, "-o", fortran.back()},
+    const Outcome build = run({mpi.tool("mpifort"), "-fwrapv", "-DBINDING=" + binding, source("partner.F90"),
+                               PLAIT_CUDA_STUB, "-o", fortran.back()},
                               {"OMPI_FC=" + compiler, "MPICH_FC=" + compiler});
     ASSERT_EQ(build.status, 0) << build.err;
     const Words c = mpi.scenario("one_message", 1);
@@ -33,7 +34,8 @@ TEST_P(Languages, Mpi4pyRunsUnchanged) {
   const std::string name = mpi.is_mpich() ? "mpich" : "mpi4py";
   const auto environment = extra_environment(name);
   if (!environment) GTEST_SKIP() << lacks_environment(name);
-  EXPECT_EQ(mpi.run({"-n", "2", *environment / "bin/python", source("with_mpi4py.py")}).bytes.total(), 5 * kLarge);
+  EXPECT_EQ(mpi.run({"-n", "2", *environment / "bin/python", source("with_mpi4py.py")}).bytes.total(),
+            5 * kLarge);
 }
 
 PLAIT_FOR_EACH_MPI(Languages);

@@ -39,7 +39,8 @@ TEST_P(Loading, AToolThatGoesRoundTheHookEndsTheJob) {
 
 TEST_P(Loading, ARankWithoutTheHookEndsTheJobWithTheReason) {
   const Words one = mpi.scenario("one_message", 1);
-  const JobOutcome outcome = mpi.attempt(preloading(one, mpi.hook()) + Words{":"} + one, {"PLAIT_MPI_TIMEOUT=500"}, {});
+  const JobOutcome outcome =
+      mpi.attempt(preloading(one, mpi.hook()) + Words{":"} + one, {"PLAIT_MPI_TIMEOUT=500"}, {});
   EXPECT_NE(outcome.status, 0);
   EXPECT_THAT(outcome.err, HasSubstr("not every rank has loaded libplait_mpi.so"));
 }
@@ -84,12 +85,15 @@ TEST_F(UnderOpenMpi, ABadSettingTurnsItOffWithTheReason) {
 }
 
 TEST_F(UnderOpenMpi, JacobiReachesTheSameResidual) {
-  const Words ranks{"-n", "4", PLAIT_BIN_DIR "/plait-jacobi", "--json", "--halo", "1M", "--rows", "8", "--compute-time", "10us"};
+  const Words ranks{
+      "-n",  "4", PLAIT_BIN_DIR "/plait-jacobi", "--json", "--halo", "1M", "--rows", "8", "--compute-time",
+      "10us"};
   const JobOutcome stock = mpi.run(ranks, {}, {"--mpi-hook", "--stock"});
   const JobOutcome hooked = mpi.run(ranks);
   EXPECT_EQ(stock.bytes.total(), 0);
   EXPECT_GT(hooked.bytes.total(), 0);
-  EXPECT_EQ(nlohmann::json::parse(hooked.out).at("residual"), nlohmann::json::parse(stock.out).at("residual"));
+  EXPECT_EQ(nlohmann::json::parse(hooked.out).at("residual"),
+            nlohmann::json::parse(stock.out).at("residual"));
 }
 
 TEST(MpiHookOption, LeavesTheChoiceOfTransportToMpi) {

@@ -10,13 +10,15 @@ class RandomPrograms : public EachMpi {
   void compare(int first_seed, int programs, const Words& options, const Words& variables = {}) const {
     constexpr int kRanks = 4;
     const auto ranks = [&](const char* memory, const ScratchFolder& folder) {
-      return Words{"-n", std::to_string(kRanks), mpi.built("random"), memory, std::to_string(first_seed),
-                   std::to_string(programs), folder.path()};
+      return Words{"-n",         std::to_string(kRanks),     mpi.built("random"),
+                   memory,       std::to_string(first_seed), std::to_string(programs),
+                   folder.path()};
     };
     const ScratchFolder expected;
     const ScratchFolder found;
     mpi.run(ranks("host", expected), variables, {"--stock"});
-    const JobOutcome hooked = mpi.run(ranks("gpu", found), variables + Words{"PLAIT_MPI_THRESHOLD=4K"}, options + Words{"--mpi-hook"});
+    const JobOutcome hooked = mpi.run(ranks("gpu", found), variables + Words{"PLAIT_MPI_THRESHOLD=4K"},
+                                      options + Words{"--mpi-hook"});
     EXPECT_GT(hooked.bytes.total(), 0);
     for (int rank = 0; rank < kRanks; ++rank) {
       const std::string name = std::to_string(rank);

@@ -8,9 +8,12 @@ using testing::HasSubstr;
 
 class Rules : public EachMpi {
  protected:
-  std::uint64_t carried_in(const std::string& scenario) const { return mpi.run(mpi.scenario(scenario)).bytes.total(); }
+  std::uint64_t carried_in(const std::string& scenario) const {
+    return mpi.run(mpi.scenario(scenario)).bytes.total();
+  }
 
-  void expect_fallback(const std::string& scenario, const std::string& reason, const Words& variables = {}) const {
+  void expect_fallback(const std::string& scenario, const std::string& reason,
+                       const Words& variables = {}) const {
     const JobOutcome outcome = mpi.run(mpi.scenario(scenario), variables + Words{"PLAIT_LOG=info"});
     EXPECT_EQ(outcome.bytes.total(), 0);
     EXPECT_THAT(outcome.err, HasSubstr(reason));
@@ -21,11 +24,17 @@ TEST_P(Rules, HostAndSmallMessagesStayWithMpi) { EXPECT_EQ(carried_in("host_and_
 TEST_P(Rules, CollectivesUseTheRuntime) { EXPECT_EQ(carried_in("collectives"), 7 * kLarge); }
 TEST_P(Rules, NeighboursInARingOfTwo) { EXPECT_EQ(carried_in("ring_of_two"), 4 * kLarge); }
 TEST_P(Rules, PersistentRequests) { EXPECT_EQ(carried_in("persistent_requests"), 3 * kLarge); }
-TEST_P(Rules, FreedRequestsAndCommunicator) { EXPECT_EQ(carried_in("freed_requests_and_communicator"), kLarge); }
+TEST_P(Rules, FreedRequestsAndCommunicator) {
+  EXPECT_EQ(carried_in("freed_requests_and_communicator"), kLarge);
+}
 TEST_P(Rules, ACancelledSendStillArrives) { EXPECT_EQ(carried_in("cancelled_send"), kLarge); }
 TEST_P(Rules, ASynchronousSendWaits) { EXPECT_EQ(carried_in("synchronous_send_waits"), kLarge); }
-TEST_P(Rules, TruncationReachesTheHandler) { EXPECT_EQ(carried_in("truncation_reaches_the_handler"), kLarge - 1); }
-TEST_P(Rules, AnEarlierTruncationWaitsItsTurn) { EXPECT_EQ(carried_in("truncation_before_a_large_message"), kLarge); }
+TEST_P(Rules, TruncationReachesTheHandler) {
+  EXPECT_EQ(carried_in("truncation_reaches_the_handler"), kLarge - 1);
+}
+TEST_P(Rules, AnEarlierTruncationWaitsItsTurn) {
+  EXPECT_EQ(carried_in("truncation_before_a_large_message"), kLarge);
+}
 TEST_P(Rules, BadArgumentsGetMpisErrors) { EXPECT_EQ(carried_in("bad_arguments"), kLarge); }
 TEST_P(Rules, AMessageDuringFinalize) { EXPECT_EQ(carried_in("message_during_finalize"), kLarge); }
 TEST_P(Rules, APullEndsWhileItsRankIsElsewhere) { EXPECT_EQ(carried_in("receiver_leaves_midway"), kLarge); }
@@ -47,14 +56,16 @@ TEST_P(Rules, WhatCouldNotBeSetAsideStaysWithMpi) {
 }
 
 TEST_P(Rules, StrictTurnsAFallbackIntoAnError) {
-  const JobOutcome outcome = mpi.attempt(mpi.scenario("one_message"), {"PLAIT_MPI_ASIDE_LIMIT=3M", "PLAIT_STRICT=yes"});
+  const JobOutcome outcome =
+      mpi.attempt(mpi.scenario("one_message"), {"PLAIT_MPI_ASIDE_LIMIT=3M", "PLAIT_STRICT=yes"});
   EXPECT_NE(outcome.status, 0);
   EXPECT_THAT(outcome.err, HasSubstr("PLAIT_MPI_ASIDE_LIMIT"));
 }
 
 // It takes 8 GiB of memory. Run it with --gtest_also_run_disabled_tests.
 TEST_P(Rules, DISABLED_OverFourGibibytes) {
-  EXPECT_EQ(mpi.run(mpi.scenario("over_four_gibibytes"), {"PLAIT_MPI_ASIDE_LIMIT=5G"}).bytes.total(), (4ULL << 30) + 8);
+  EXPECT_EQ(mpi.run(mpi.scenario("over_four_gibibytes"), {"PLAIT_MPI_ASIDE_LIMIT=5G"}).bytes.total(),
+            (4ULL << 30) + 8);
 }
 
 PLAIT_FOR_EACH_MPI(Rules);

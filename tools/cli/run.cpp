@@ -171,7 +171,8 @@ bool select_virtual_node(const RunRequest& request) {
   // An idle rank must pass the node's time on, and there may be more ranks than cores.
   set_unless_set("OMPI_MCA_mpi_yield_when_idle", "1");
   set_unless_set("MPIR_CVAR_CH4_PROGRESS_THROTTLE", "1");
-  if (std::getenv(vnode::kSlowdownVariable) == nullptr) set_unless_set("MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT", "1");
+  if (std::getenv(vnode::kSlowdownVariable) == nullptr)
+    set_unless_set("MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT", "1");
   set_unless_set("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe");
   set_unless_set("PRTE_MCA_hwloc_default_binding_policy", "none");
   return true;

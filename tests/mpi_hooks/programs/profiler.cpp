@@ -22,7 +22,8 @@ int MPI_Send(const void* buffer, int count, MPI_Datatype type, int to, int tag, 
   return PMPI_Send(buffer, count, type, to, tag, comm);
 }
 
-int MPI_Recv(void* buffer, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm, MPI_Status* status) {
+int MPI_Recv(void* buffer, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm,
+             MPI_Status* status) {
   ++receives;
   const auto next = std::getenv("PROFILER_SKIPS_AHEAD") == nullptr
                         ? PMPI_Recv
@@ -39,5 +40,3 @@ int MPI_Finalize() {
   std::printf("profiler: %d sends, %d receives, %d others\n", sends, receives, others);
   return PMPI_Finalize();
 }
-
-

@@ -42,14 +42,15 @@ void Payload::free_type() {
 
 std::string Payload::digest() const {
   const Bytes bytes = memory_->read();
-  return std::to_string(std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
+  return std::to_string(
+      std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
 }
 
 void Round::note(const std::string& what, const MPI_Status& status, int error, const Payload& payload) const {
   // MPI does not say what a truncated receive leaves in its buffer.
   if (error != MPI_SUCCESS) return note(what + ": error class " + std::to_string(class_of(error)));
-  note(what + ": from " + std::to_string(status.MPI_SOURCE) + " tag " + std::to_string(status.MPI_TAG) + " bytes " +
-       std::to_string(length_in(status)) + " digest " + payload.digest());
+  note(what + ": from " + std::to_string(status.MPI_SOURCE) + " tag " + std::to_string(status.MPI_TAG) +
+       " bytes " + std::to_string(length_in(status)) + " digest " + payload.digest());
 }
 
 namespace {
@@ -89,7 +90,8 @@ MPI_Comm make_communicator(int kind) {
 
 void play(std::uint64_t seed, bool may_use_gpu, std::string& transcript) {
   Round round{Dice(seed), Dice(seed * 64 + rank_in()), MPI_COMM_NULL, may_use_gpu, transcript};
-  constexpr std::array kPlays{play_messages, play_messages, play_messages, play_ring, play_collective, play_neighbours};
+  constexpr std::array kPlays{play_messages, play_messages,   play_messages,
+                              play_ring,     play_collective, play_neighbours};
   const auto chosen = kPlays.at(round.shared.below(kPlays.size()));
   round.note("seed " + std::to_string(seed));
   round.comm = make_communicator(round.shared.below(chosen == play_messages ? 8 : 7));

@@ -1,5 +1,5 @@
-// A seeded random MPI program whose results MPI's rules fix. Every rank draws the whole program, plays its own
-// part, and writes down all that it receives.
+// A seeded random MPI program whose results MPI's rules fix. Every rank draws the whole program, plays its
+// own part, and writes down all that it receives.
 #pragma once
 
 #include <random>

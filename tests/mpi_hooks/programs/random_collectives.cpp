@@ -33,12 +33,14 @@ void all_to_all_v(Round& round, bool in_place) {
   std::vector<int> from;
   for (int rank = 0; rank < size_of(round.comm); ++rank) {
     to.push_back(length_between(seed, me, rank));
-    from.push_back(in_place ? length_between(seed, std::min(me, rank), std::max(me, rank)) : length_between(seed, rank, me));
+    from.push_back(in_place ? length_between(seed, std::min(me, rank), std::max(me, rank))
+                            : length_between(seed, rank, me));
   }
   const Blocks out(round, to);
   const Blocks in(round, from);
-  require(MPI_Alltoallv(in_place ? MPI_IN_PLACE : out.payload->address(), out.counts.data(), out.places.data(), MPI_INT,
-                        in.payload->address(), in.counts.data(), in.places.data(), MPI_INT, round.comm) == MPI_SUCCESS);
+  require(MPI_Alltoallv(in_place ? MPI_IN_PLACE : out.payload->address(), out.counts.data(),
+                        out.places.data(), MPI_INT, in.payload->address(), in.counts.data(), in.places.data(),
+                        MPI_INT, round.comm) == MPI_SUCCESS);
   round.note("alltoallv " + in.payload->digest());
 }
 
@@ -66,9 +68,9 @@ Topology make_topology(Round& round) {
     if (edge / size == me) made.targets.push_back(edge % size);
     if (edge % size == me) made.sources.push_back(edge / size);
   }
-  MPI_Dist_graph_create_adjacent(round.comm, static_cast<int>(made.sources.size()), made.sources.data(), MPI_UNWEIGHTED,
-                                 static_cast<int>(made.targets.size()), made.targets.data(), MPI_UNWEIGHTED,
-                                 MPI_INFO_NULL, 0, &made.comm);
+  MPI_Dist_graph_create_adjacent(round.comm, static_cast<int>(made.sources.size()), made.sources.data(),
+                                 MPI_UNWEIGHTED, static_cast<int>(made.targets.size()), made.targets.data(),
+                                 MPI_UNWEIGHTED, MPI_INFO_NULL, 0, &made.comm);
   return made;
 }
 
@@ -85,9 +87,12 @@ void exchange_unevenly(Round& round, const Topology& topology, int way) {
   void* sent = out.payload->address();
   void* got = in.payload->address();
   const int error =
-      way == 0   ? MPI_Neighbor_allgatherv(sent, out.counts[0], MPI_INT, got, in.counts.data(), in.places.data(), MPI_INT, topology.comm)
-      : way == 1 ? MPI_Neighbor_alltoallv(sent, out.counts.data(), out.places.data(), MPI_INT, got, in.counts.data(), in.places.data(), MPI_INT, topology.comm)
-                 : MPI_Neighbor_alltoallw(sent, out.counts.data(), out.offsets.data(), ints.data(), got, in.counts.data(), in.offsets.data(), ints.data(), topology.comm);
+      way == 0   ? MPI_Neighbor_allgatherv(sent, out.counts[0], MPI_INT, got, in.counts.data(),
+                                           in.places.data(), MPI_INT, topology.comm)
+      : way == 1 ? MPI_Neighbor_alltoallv(sent, out.counts.data(), out.places.data(), MPI_INT, got,
+                                          in.counts.data(), in.places.data(), MPI_INT, topology.comm)
+                 : MPI_Neighbor_alltoallw(sent, out.counts.data(), out.offsets.data(), ints.data(), got,
+                                          in.counts.data(), in.offsets.data(), ints.data(), topology.comm);
   require(error == MPI_SUCCESS);
   round.note("uneven neighbours " + in.payload->digest());
 }
@@ -102,9 +107,11 @@ void play_collective(Round& round) {
   const int ints = round.shared.length();
   const Payload out(round.own, round.may_use_gpu, ints, size);
   const Payload in(round.own, round.may_use_gpu, ints, size);
-  const int error = way == 1 ? MPI_Bcast(in.address(), in.count, in.type, round.shared.below(size), round.comm)
-                             : (way == 2 ? MPI_Alltoall : MPI_Allgather)(in_place ? MPI_IN_PLACE : out.address(), out.count, out.type,
-                                                                         in.address(), in.count, in.type, round.comm);
+  const int error =
+      way == 1
+          ? MPI_Bcast(in.address(), in.count, in.type, round.shared.below(size), round.comm)
+          : (way == 2 ? MPI_Alltoall : MPI_Allgather)(in_place ? MPI_IN_PLACE : out.address(), out.count,
+                                                      out.type, in.address(), in.count, in.type, round.comm);
   require(error == MPI_SUCCESS);
   round.note("collective " + std::to_string(way) + " " + in.digest());
 }
@@ -117,8 +124,9 @@ void play_neighbours(Round& round) {
     const int ints = round.shared.length();
     const Payload out(round.own, round.may_use_gpu, ints, static_cast<int>(topology.targets.size()) + 1);
     const Payload in(round.own, round.may_use_gpu, ints, static_cast<int>(topology.sources.size()));
-    require((way == 3 ? MPI_Neighbor_alltoall : MPI_Neighbor_allgather)(out.address(), out.count, out.type, in.address(),
-                                                                        in.count, in.type, topology.comm) == MPI_SUCCESS);
+    require((way == 3 ? MPI_Neighbor_alltoall : MPI_Neighbor_allgather)(out.address(), out.count, out.type,
+                                                                        in.address(), in.count, in.type,
+                                                                        topology.comm) == MPI_SUCCESS);
     round.note("neighbours " + in.digest());
   }
   MPI_Comm_free(&topology.comm);

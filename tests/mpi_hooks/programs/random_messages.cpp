@@ -75,7 +75,8 @@ class Messages {
   void send(const Letter& letter, int way) {
     Payload& payload = payloads_.emplace_back(dice_, round_.may_use_gpu, letter.ints);
     const auto call = [&](auto function, auto... request) {
-      require(function(payload.address(), payload.count, payload.type, letter.to, letter.tag, comm_, request...) == MPI_SUCCESS);
+      require(function(payload.address(), payload.count, payload.type, letter.to, letter.tag, comm_,
+                       request...) == MPI_SUCCESS);
     };
     if (way == 0 || way == 4) call(MPI_Isend, new_request());
     if (way == 1) call(MPI_Issend, new_request());
@@ -95,11 +96,14 @@ class Messages {
       const Letter wanted = in_[dice_.below(static_cast<int>(in_.size()))];
       const int tag = dice_.one_in(3) ? MPI_ANY_TAG : wanted.tag;
       const auto has_tag = [&](const Letter& letter) { return tag == MPI_ANY_TAG || letter.tag == tag; };
-      const bool alone = std::ranges::none_of(in_, [&](const Letter& other) { return has_tag(other) && other.from != wanted.from; });
-      const auto match = std::ranges::find_if(in_, [&](const Letter& other) { return has_tag(other) && other.from == wanted.from; });
+      const bool alone = std::ranges::none_of(
+          in_, [&](const Letter& other) { return has_tag(other) && other.from != wanted.from; });
+      const auto match = std::ranges::find_if(
+          in_, [&](const Letter& other) { return has_tag(other) && other.from == wanted.from; });
       const int way = may_block ? dice_.below(9) : dice_.below(3);
       const bool truncates = dice_.one_in(15) && match->ints > 1'024 && !(kIsMpich && (way == 2 || way >= 7));
-      const int room = truncates ? dice_.below(match->ints) : match->ints + (dice_.one_in(2) ? dice_.length() : 0);
+      const int room =
+          truncates ? dice_.below(match->ints) : match->ints + (dice_.one_in(2) ? dice_.length() : 0);
       in_.erase(match);
       receive(dice_.one_in(2) && alone ? MPI_ANY_SOURCE : wanted.from, tag, room, way);
     }
@@ -110,12 +114,15 @@ class Messages {
     MPI_Status status{};
     MPI_Message message = MPI_MESSAGE_NULL;
     if (way >= 5) probe(source, tag, way, message);
-    const auto call = [&](auto function, auto... rest) { return function(payload.address(), payload.count, payload.type, rest...); };
+    const auto call = [&](auto function, auto... rest) {
+      return function(payload.address(), payload.count, payload.type, rest...);
+    };
     if (way <= 1 || way == 5) call(MPI_Irecv, source, tag, comm_, new_request(&payload));
     if (way == 2) call(MPI_Recv_init, source, tag, comm_, new_request(&payload));
     if (way == 7) call(MPI_Imrecv, &message, new_request(&payload));
     if (way == 3 || way == 4 || way == 6 || way == 8) {
-      const int error = way == 8 ? call(MPI_Mrecv, &message, &status) : call(MPI_Recv, source, tag, comm_, &status);
+      const int error =
+          way == 8 ? call(MPI_Mrecv, &message, &status) : call(MPI_Recv, source, tag, comm_, &status);
       round_.note("receive", status, error, payload);
     }
     payload.free_type();
@@ -128,10 +135,11 @@ class Messages {
     if (found != 0 && way < 7) MPI_Probe(source, tag, comm_, &status);
     if (found != 0 && way >= 7) MPI_Mprobe(source, tag, comm_, &message, &status);
     for (; found == 0; sched_yield()) {
-      way < 7 ? MPI_Iprobe(source, tag, comm_, &found, &status) : MPI_Improbe(source, tag, comm_, &found, &message, &status);
+      way < 7 ? MPI_Iprobe(source, tag, comm_, &found, &status)
+              : MPI_Improbe(source, tag, comm_, &found, &message, &status);
     }
-    round_.note("probe: from " + std::to_string(status.MPI_SOURCE) + " tag " + std::to_string(status.MPI_TAG) + " bytes " +
-                std::to_string(length_in(status)));
+    round_.note("probe: from " + std::to_string(status.MPI_SOURCE) + " tag " +
+                std::to_string(status.MPI_TAG) + " bytes " + std::to_string(length_in(status)));
   }
 
   void cancel_a_receive() {
@@ -170,7 +178,8 @@ void play_ring(Round& round) {
   const Payload out(round.own, round.may_use_gpu, ints);
   const Payload in(round.own, round.may_use_gpu, ints);
   const auto two = [&](auto function, auto* result) {
-    return function(out.address(), out.count, out.type, to, 1, in.address(), in.count, in.type, from, MPI_ANY_TAG, round.comm, result);
+    return function(out.address(), out.count, out.type, to, 1, in.address(), in.count, in.type, from,
+                    MPI_ANY_TAG, round.comm, result);
   };
   const auto one = [&](auto function, auto* result) {
     return function(in.address(), in.count, in.type, to, 1, from, 1, round.comm, result);

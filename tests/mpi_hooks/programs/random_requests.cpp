@@ -11,7 +11,10 @@ namespace {
 class Completer {
  public:
   explicit Completer(std::vector<MPI_Request> requests)
-      : requests_(std::move(requests)), endings_(requests_.size()), statuses_(requests_.size()), indices_(requests_.size()) {}
+      : requests_(std::move(requests)),
+        endings_(requests_.size()),
+        statuses_(requests_.size()),
+        indices_(requests_.size()) {}
 
   std::vector<Ending> run(Dice& dice) {
     // How many tries a test takes varies, so they draw from dice of their own.
@@ -43,7 +46,8 @@ class Completer {
     int done = 1;
     const int early_error = way == 2 ? MPI_Request_get_status(requests_[index], &done, &looked) : MPI_SUCCESS;
     if (done == 0) return;
-    const int error = way == 0 ? MPI_Wait(&requests_[index], &status) : MPI_Test(&requests_[index], &done, &status);
+    const int error =
+        way == 0 ? MPI_Wait(&requests_[index], &status) : MPI_Test(&requests_[index], &done, &status);
     // MPICH 5.0 completes a persistent request that is only looked at.
     if (way == 2 && status.MPI_TAG == MPI_ANY_TAG) return end(index, looked, early_error);
     require(way != 2 || done != 0);
@@ -63,9 +67,11 @@ class Completer {
 
   void some(bool waits) {
     int ended = 0;
-    const int error = (waits ? MPI_Waitsome : MPI_Testsome)(count(), requests_.data(), &ended, indices_.data(), statuses_.data());
+    const int error = (waits ? MPI_Waitsome : MPI_Testsome)(count(), requests_.data(), &ended,
+                                                            indices_.data(), statuses_.data());
     require(ended != MPI_UNDEFINED && (ended > 0 || !waits));
-    for (int i = 0; i < ended; ++i) end(indices_[i], statuses_[i], error == MPI_SUCCESS ? error : statuses_[i].MPI_ERROR);
+    for (int i = 0; i < ended; ++i)
+      end(indices_[i], statuses_[i], error == MPI_SUCCESS ? error : statuses_[i].MPI_ERROR);
   }
 
   void all(bool waits) {

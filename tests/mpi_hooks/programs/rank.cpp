@@ -71,7 +71,8 @@ void Memory::write(const Bytes& contents) const {
     std::ranges::copy(contents, data());
     return;
   }
-  require(cuMemcpyHtoD(reinterpret_cast<CUdeviceptr>(data()), contents.data(), contents.size()) == CUDA_SUCCESS);
+  require(cuMemcpyHtoD(reinterpret_cast<CUdeviceptr>(data()), contents.data(), contents.size()) ==
+          CUDA_SUCCESS);
   require(cuStreamSynchronize(nullptr) == CUDA_SUCCESS);
 }
 

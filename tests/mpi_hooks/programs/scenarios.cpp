@@ -20,7 +20,9 @@ Memory large(std::uint64_t seed = 1, Place place = Place::gpu) {
   return is_sender() ? Memory(Place::gpu, pattern(kLarge, seed)) : Memory(place, kLarge);
 }
 
-void require_message(const Memory& memory, std::uint64_t seed = 1) { require(memory.read() == pattern(kLarge, seed)); }
+void require_message(const Memory& memory, std::uint64_t seed = 1) {
+  require(memory.read() == pattern(kLarge, seed));
+}
 
 MPI_Request start(const Memory& memory, int tag = 0, MPI_Comm comm = world()) {
   MPI_Request request = MPI_REQUEST_NULL;
@@ -92,7 +94,8 @@ void flood_of_empty_messages() {
   for (int i = 0; i < kMessages; ++i) requests[i] = start(is_large(i) ? memories.at(i / 350) : empty);
   if (is_sender()) MPI_Barrier(world());
   for (int i = kMessages - 1; i >= 0; --i) MPI_Wait(&requests[i], &statuses[i]);
-  for (int i = 0; i < kMessages && !is_sender(); ++i) require(length_in(statuses[i]) == (is_large(i) ? kLarge : 0));
+  for (int i = 0; i < kMessages && !is_sender(); ++i)
+    require(length_in(statuses[i]) == (is_large(i) ? kLarge : 0));
   for (int i = 0; i < 3; ++i) require_message(memories.at(i), i);
   MPI_Barrier(world());
   one_message();
@@ -169,7 +172,9 @@ void buffered_send_does_not_wait() {
 }
 
 int calls = 0;
-void count_error(MPI_Comm* /*comm*/, int* error, ...) { calls += class_of(*error) == MPI_ERR_TRUNCATE ? 1 : 100; }
+void count_error(MPI_Comm* /*comm*/, int* error, ...) {
+  calls += class_of(*error) == MPI_ERR_TRUNCATE ? 1 : 100;
+}
 
 void truncation_reaches_the_handler() {
   MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
@@ -177,7 +182,8 @@ void truncation_reaches_the_handler() {
   MPI_Comm_set_errhandler(world(), handler);
   const Memory memory = large();
   if (is_sender()) return require(finish(start(memory)) == MPI_SUCCESS);
-  require(class_of(MPI_Recv(memory.data(), kLarge - 1, MPI_BYTE, 0, 0, world(), MPI_STATUS_IGNORE)) == MPI_ERR_TRUNCATE);
+  require(class_of(MPI_Recv(memory.data(), kLarge - 1, MPI_BYTE, 0, 0, world(), MPI_STATUS_IGNORE)) ==
+          MPI_ERR_TRUNCATE);
   require(calls == 1 && memory.read().back() == 0xEE);
 }
 
@@ -201,7 +207,8 @@ void bad_arguments() {
   require(class_of(MPI_Send(memory.data(), kLarge, MPI_BYTE, 2, 0, world())) == MPI_ERR_RANK);
   require(class_of(MPI_Send(memory.data(), kLarge, MPI_BYTE, 1, -5, world())) == MPI_ERR_TAG);
   require(class_of(MPI_Send(memory.data(), -1, MPI_BYTE, 1, 0, world())) == MPI_ERR_COUNT);
-  require(class_of(MPI_Recv(memory.data(), 1, MPI_DATATYPE_NULL, 0, 0, world(), MPI_STATUS_IGNORE)) == MPI_ERR_TYPE);
+  require(class_of(MPI_Recv(memory.data(), 1, MPI_DATATYPE_NULL, 0, 0, world(), MPI_STATUS_IGNORE)) ==
+          MPI_ERR_TYPE);
   require(class_of(MPI_Bcast(memory.data(), kLarge, MPI_BYTE, 2, world())) == MPI_ERR_ROOT);
   one_message();
 }
@@ -250,7 +257,8 @@ void collectives() {
   const std::array places{0, kLarge};
   MPI_Alltoall(out.data(), kLarge, MPI_BYTE, in.data(), kLarge, MPI_BYTE, world());
   require_blocks(in, me);
-  MPI_Alltoallv(out.data(), counts.data(), places.data(), MPI_BYTE, in.data(), counts.data(), places.data(), MPI_BYTE, world());
+  MPI_Alltoallv(out.data(), counts.data(), places.data(), MPI_BYTE, in.data(), counts.data(), places.data(),
+                MPI_BYTE, world());
   require_blocks(in, me);
   MPI_Allgather(out.data(), kLarge, MPI_BYTE, in.data(), kLarge, MPI_BYTE, world());
   require_blocks(in, 0);
@@ -260,7 +268,8 @@ void collectives() {
 }
 
 void host_and_small_messages() {
-  for (const auto& [place, size] : {std::pair{Place::host, kLarge}, {Place::gpu, 64 << 10}, {Place::gpu, 1}}) {
+  for (const auto& [place, size] :
+       {std::pair{Place::host, kLarge}, {Place::gpu, 64 << 10}, {Place::gpu, 1}}) {
     const Memory memory(place, pattern(size, rank_in()));
     finish(start(memory));
     require(memory.read() == pattern(size, 0));
@@ -314,7 +323,9 @@ void over_four_gibibytes() {
     if (is_sender()) cuMemcpyHtoD(at, mark.data(), mark.size());
   }
   cuCtxSynchronize();
-  if (is_sender()) return require(MPI_Send(reinterpret_cast<void*>(memory), kWords, MPI_DOUBLE, 1, 0, world()) == MPI_SUCCESS);
+  if (is_sender())
+    return require(MPI_Send(reinterpret_cast<void*>(memory), kWords, MPI_DOUBLE, 1, 0, world()) ==
+                   MPI_SUCCESS);
   MPI_Recv(reinterpret_cast<void*>(memory), kWords, MPI_DOUBLE, 0, 0, world(), &status);
   int count = 0;
   MPI_Get_count(&status, MPI_DOUBLE, &count);
@@ -330,14 +341,29 @@ void over_four_gibibytes() {
 
 int main(int argc, char** argv) {
   using namespace plait::test;
-#define SCENARIO(name) {#name, name}
-  const std::map<std::string, void (*)()> scenarios{
-      SCENARIO(one_message), SCENARIO(receiver_in_barrier), SCENARIO(receiver_leaves_midway),
-      SCENARIO(receiver_without_gpu), SCENARIO(flood_of_empty_messages), SCENARIO(persistent_requests),
-      SCENARIO(freed_requests_and_communicator), SCENARIO(cancelled_send), SCENARIO(synchronous_send_waits),
-      SCENARIO(buffered_send_does_not_wait), SCENARIO(truncation_reaches_the_handler),
-      SCENARIO(truncation_before_a_large_message), SCENARIO(bad_arguments), SCENARIO(message_during_finalize),
-      SCENARIO(ring_of_two), SCENARIO(collectives), SCENARIO(host_and_small_messages), SCENARIO(threads), SCENARIO(over_four_gibibytes)};
+#define SCENARIO(name) \
+  {                    \
+    #name, name        \
+  }
+  const std::map<std::string, void (*)()> scenarios{SCENARIO(one_message),
+                                                    SCENARIO(receiver_in_barrier),
+                                                    SCENARIO(receiver_leaves_midway),
+                                                    SCENARIO(receiver_without_gpu),
+                                                    SCENARIO(flood_of_empty_messages),
+                                                    SCENARIO(persistent_requests),
+                                                    SCENARIO(freed_requests_and_communicator),
+                                                    SCENARIO(cancelled_send),
+                                                    SCENARIO(synchronous_send_waits),
+                                                    SCENARIO(buffered_send_does_not_wait),
+                                                    SCENARIO(truncation_reaches_the_handler),
+                                                    SCENARIO(truncation_before_a_large_message),
+                                                    SCENARIO(bad_arguments),
+                                                    SCENARIO(message_during_finalize),
+                                                    SCENARIO(ring_of_two),
+                                                    SCENARIO(collectives),
+                                                    SCENARIO(host_and_small_messages),
+                                                    SCENARIO(threads),
+                                                    SCENARIO(over_four_gibibytes)};
   const auto scenario = scenarios.at(argv[1]);
   int provided = 0;
   MPI_Init_thread(&argc, &argv, scenario == threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
