@@ -11,8 +11,8 @@ namespace {
 
 constexpr int kTags = 3;
 
-// MPICH 5.0 is no reference for two things: it can lose the truncation of a persistent or matched
-// receive, and it garbles a derived datatype in MPI_Isendrecv_replace.
+// MPICH 5.0 is no reference for two things: it can lose the truncation of a receive that is persistent or
+// from MPI_ANY_SOURCE, and it garbles a derived datatype in MPI_Isendrecv_replace.
 #ifdef MPICH
 constexpr bool kIsMpich = true;
 #else
@@ -101,11 +101,12 @@ class Messages {
       const auto match = std::ranges::find_if(
           in_, [&](const Letter& other) { return has_tag(other) && other.from == wanted.from; });
       const int way = may_block ? dice_.below(9) : dice_.below(3);
-      const bool truncates = dice_.one_in(15) && match->ints > 1'024 && !(kIsMpich && (way == 2 || way >= 7));
+      const bool truncates = dice_.one_in(15) && match->ints > 1'024 && !(kIsMpich && way == 2);
       const int room =
           truncates ? dice_.below(match->ints) : match->ints + (dice_.one_in(2) ? dice_.length() : 0);
       in_.erase(match);
-      receive(dice_.one_in(2) && alone ? MPI_ANY_SOURCE : wanted.from, tag, room, way);
+      const bool any_source = dice_.one_in(2) && alone && !(kIsMpich && truncates);
+      receive(any_source ? MPI_ANY_SOURCE : wanted.from, tag, room, way);
     }
   }
 
