@@ -22,6 +22,9 @@ find_path(PLAIT_CUDA_INCLUDE_DIR NAMES nvml.h REQUIRED HINTS ENV CUDA_HOME
 add_library(plait_cuda_headers INTERFACE)
 target_include_directories(plait_cuda_headers SYSTEM INTERFACE ${PLAIT_CUDA_INCLUDE_DIR})
 
+find_path(PLAIT_NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h HINTS ${PLAIT_CUDA_INCLUDE_DIR})
+add_feature_info("NVTX ranges" PLAIT_NVTX_INCLUDE_DIR "need the headers of NVTX 3")
+
 find_package(ucx 1.18 CONFIG QUIET)
 add_feature_info("UCX plugin" ucx_FOUND "needs the headers of UCX 1.18 or later")
 

@@ -6,7 +6,7 @@ namespace plait {
 
 void Hop::copy(gpu::Address to, gpu::Address from, std::size_t bytes, Ended ended, bool timed) {
   try {
-    stream_->copy(to, from, bytes);
+    if (bytes > 0) stream_->copy(to, from, bytes);
   } catch (const gpu::Error& error) {
     last_error_ = error.what();
     bytes = 0;

@@ -25,6 +25,7 @@ class Hop {
   explicit Hop(std::unique_ptr<gpu::Stream> stream) : stream_(std::move(stream)) {}
 
   // `ended` is called from poll, in the order of the copies, also when the driver refuses the copy.
+  // A copy of no bytes fails.
   // The end of an untimed copy that runs alone is reported without a look at the clock.
   void copy(gpu::Address to, gpu::Address from, std::size_t bytes, Ended ended, bool timed = true);
 

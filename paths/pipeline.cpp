@@ -4,9 +4,16 @@
 
 namespace plait {
 
+void Handover::Entry::write(const Chunk& chunk) {
+  for (auto* word = words.data();
+       const std::uint64_t value : {chunk.message, chunk.offset, chunk.length, chunk.slot})
+    (word++)->store(value, std::memory_order_relaxed);
+}
+
 void Filler::fill(const Chunk& chunk) {
   Handover& handover = parts_.handover;
-  handover.entry(started_).chunk = chunks_[started_ % Handover::kDepth] = chunk;
+  chunks_[started_ % Handover::kDepth] = chunk;
+  handover.entry(started_).write(chunk);
   handover.started_bytes.fetch_add(chunk.length, std::memory_order_relaxed);
   handover.started.store(++started_, std::memory_order_relaxed);
 
@@ -39,7 +46,7 @@ bool Drainer::drain() {
   if (handover.filled.load(std::memory_order_acquire) <= taken_ || taken_ - drained_ == Handover::kDepth)
     return false;
   const Handover::Entry& entry = handover.entry(taken_);
-  const Chunk chunk = entry.chunk;
+  const Chunk chunk = entry.read();
   const bool intact =
       !entry.failed.load(std::memory_order_relaxed) && parts_.ring->holds(chunk.slot, chunk.length);
 

@@ -8,6 +8,7 @@
 
 #include "paths/hop.hpp"
 #include "paths/ring.hpp"
+#include "paths/shared_flag.hpp"
 
 // A staged route: the sender copies a chunk into a slot of its ring, and the receiver copies it out. Each end
 // drives its own hop, and the CPU hands chunks over, so no stream ever waits for another process.
@@ -26,8 +27,12 @@ struct Handover {
   static constexpr std::uint64_t kDepth = 8;
 
   struct Entry {
-    Chunk chunk;
-    std::atomic<bool> failed;
+    // Atomic, so that what has been checked is what is then used.
+    std::array<std::atomic<std::uint64_t>, 4> words;
+    SharedFlag failed;
+
+    Chunk read() const { return {words[0], words[1], words[2], words[3]}; }
+    void write(const Chunk& chunk);
   };
 
   alignas(64) std::atomic<std::uint64_t> started;  // the sender writes this line

@@ -10,6 +10,7 @@ add_library(plait_runtime STATIC
   background.cpp
   identity.cpp
   journal.cpp
+  nvtx.cpp
   queue.cpp
   remote.cpp
   report.cpp
@@ -40,6 +41,10 @@ add_library(plait_runtime STATIC
 target_link_libraries(plait_runtime
   PUBLIC plait_settings plait_paths plait_scheduler Threads::Threads
   PRIVATE plait_discovery nlohmann_json::nlohmann_json)
+if(PLAIT_NVTX_INCLUDE_DIR)
+  target_include_directories(plait_runtime SYSTEM PRIVATE ${PLAIT_NVTX_INCLUDE_DIR})
+  set_source_files_properties(nvtx.cpp PROPERTIES COMPILE_DEFINITIONS PLAIT_HAS_NVTX)
+endif()
 
 add_library(plait SHARED api.cpp)
 target_include_directories(plait PUBLIC include)

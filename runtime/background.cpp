@@ -60,7 +60,7 @@ void Chores::start(Chore routine) {
     std::unique_lock lock(mutex_);
     std::vector<Chore> chores = std::exchange(waiting_, {});
     lock.unlock();
-    for (const Chore& chore : chores) attempt(process_, chore);
+    for (Chore& chore : chores) attempt(process_, std::exchange(chore, {}));
     routine();
   });
 }

@@ -38,7 +38,7 @@ class Chores {
 
  private:
   Process& process_;
-  Doorbell doorbell_;
+  const Doorbell& doorbell_ = process_.chores_bell;
   std::mutex mutex_;
   std::vector<Chore> waiting_;
   std::optional<BackgroundThread> thread_;

@@ -40,9 +40,10 @@ class Journal {
         timing_(settings.summary || !settings.stats.empty()),
         tracing_(!settings.trace.empty()) {}
 
+  bool logs(LogLevel level) const { return level <= level_; }
   template <typename... Arguments>
   void log(LogLevel level, fmt::format_string<Arguments...> format, Arguments&&... arguments) const {
-    if (level <= level_) print(fmt::format(format, std::forward<Arguments>(arguments)...));
+    if (logs(level)) print(fmt::format(format, std::forward<Arguments>(arguments)...));
   }
 
   // Something takes a slower way than it might have. Each reason is logged once.

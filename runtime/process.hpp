@@ -7,8 +7,11 @@
 #include "runtime/identity.hpp"
 #include "runtime/journal.hpp"
 #include "runtime/settings.hpp"
+#include "runtime/waiting.hpp"
 
 namespace plait {
+
+inline constexpr const char* kStrictIsOn = "PLAIT_STRICT is on, and ";
 
 // What every part of the runtime may use, from any thread.
 struct Process {
@@ -16,11 +19,13 @@ struct Process {
   const std::shared_ptr<gpu::Driver> driver;
   const Token token{random_id(), random_id()};
   Journal journal{settings};
+  // Makes the chores' thread do its routine now.
+  const Doorbell chores_bell{};
 
   // A message is about to take a slower way than it should. Throws under STRICT.
   void fall_back(const std::string& reason) {
     journal.fall_back(reason);
-    if (settings.strict) throw Failure(PLAIT_ERROR_STRICT, "PLAIT_STRICT is on, and " + reason);
+    if (settings.strict) throw Failure(PLAIT_ERROR_STRICT, kStrictIsOn + reason);
   }
 
   GpuId id_of(int device) const { return gpu_id(gpu::to_string(driver->devices().at(device).uuid)); }

@@ -1,8 +1,10 @@
 #include "runtime/queue.hpp"
 
+#include <algorithm>
 #include <thread>
 
 #include "runtime/last_error.hpp"
+#include "runtime/nvtx.hpp"
 
 namespace plait {
 
@@ -36,11 +38,17 @@ void Queue::start(Heading heading, gpu::Address local, const Remote& remote, gpu
                           .remote = address,
                           .mapped = reach.mapped == 0 ? 0 : reach.mapped + (address - key.address),
                           .outbox = &outbox_};
-  runtime_->process().journal.log(LogLevel::debug, "{} {} bytes, {}", transfer.is_put ? "put" : "get", length,
-                                  name_of(key.gpu));
-  operations_.push_back({transfer, std::move(reach), done, fence_at_});
+  Journal& journal = runtime_->process().journal;
+  if (reach.mapped == 0 && reach.peering->has_direct_route())
+    journal.fall_back("a peer's buffer cannot be mapped, and its bytes take the staged routes");
+  operations_.push_back({transfer, std::move(reach), done, started(), fence_at_});
   release_held();
-  runtime_->process().journal.transfer_began(length);
+
+  const char* name = transfer.is_put ? "put" : "get";
+  operations_.back().nvtx_range = nvtx::begin_range(name, length);
+  journal.transfer_began(length);
+  if (journal.logs(LogLevel::debug))
+    journal.log(LogLevel::debug, "{} {} bytes, {}", name, length, name_of(key.gpu));
 }
 
 void Queue::release_held() {
@@ -51,8 +59,11 @@ void Queue::release_held() {
 }
 
 bool Queue::flush(Callback done) {
-  if (operations_.empty()) return false;
-  if (done.function != nullptr) flushes_.push_back({started(), done});
+  if (operations_.empty()) {
+    if (const auto failure = std::exchange(for_next_flush_, {})) throw Failure(*failure);
+    return false;
+  }
+  if (done.function != nullptr) flushes_.push_back({started(), done, std::exchange(for_next_flush_, {})});
   return true;
 }
 
@@ -74,6 +85,8 @@ unsigned Queue::report_ended() {
     const Callback done = operation.done;
     const plait_status status = operation.status;
     if (status != PLAIT_OK) set_last_error(operation.error);
+    if (status != PLAIT_OK && done.function == nullptr) leave_to_flush(operation);
+    nvtx::end_range(operation.nvtx_range);
     operation.reach = {};
     operation.reported = true;
     // Before the callback, which may well ask whether the queue is idle.
@@ -84,12 +97,19 @@ unsigned Queue::report_ended() {
   return static_cast<unsigned>(ended.size());
 }
 
+void Queue::leave_to_flush(const Operation& failed) {
+  const auto flush = std::ranges::upper_bound(flushes_, failed.number, {}, &Flush::after);
+  std::optional<Failure>& failure = flush != flushes_.end() ? flush->failure : for_next_flush_;
+  if (!failure) failure.emplace(failed.status, failed.error);
+}
+
 unsigned Queue::report_flushes() {
   unsigned count = 0;
   for (; !flushes_.empty() && flushes_.front().after <= reported_; ++count) {
-    const Callback done = flushes_.front().done;
+    const Flush flush = std::move(flushes_.front());
     flushes_.pop_front();
-    done(PLAIT_OK);
+    if (flush.failure) set_last_error(flush.failure->what());
+    flush.done(flush.failure ? flush.failure->status : PLAIT_OK);
   }
   return count;
 }

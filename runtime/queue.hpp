@@ -25,7 +25,8 @@ class Queue {
 
   void start(Heading heading, gpu::Address local, const Remote& remote, gpu::Address address,
              std::size_t length, Callback done);
-  // False if the queue is idle, and `done` will not be called.
+  // False if the queue is idle, and `done` will not be called. It then throws the error that `done` would
+  // have got.
   bool flush(Callback done);
   void fence() { fence_at_ = started(); }
   unsigned progress();
@@ -37,24 +38,29 @@ class Queue {
   struct Operation : Transfer {
     Reach reach;
     Callback done;
+    std::uint64_t number = 0;
     std::uint64_t after = 0;  // it waits until this many operations have been reported
+    std::uint64_t nvtx_range = 0;
     bool reported = false;
   };
 
   struct Flush {
     std::uint64_t after;
     Callback done;
+    std::optional<Failure> failure;
   };
 
   std::uint64_t started() const { return reported_ + operations_.size(); }
   void release_held();
   unsigned report_ended();
+  void leave_to_flush(const Operation& failed);
   unsigned report_flushes();
 
   std::shared_ptr<Runtime> runtime_;
   Outbox outbox_;
   std::deque<Operation> operations_;
   std::deque<Flush> flushes_;
+  std::optional<Failure> for_next_flush_;
   std::uint64_t reported_ = 0;  // all operations before this one have been
   std::uint64_t released_ = 0;  // and all before this one have been given to the engine
   std::uint64_t fence_at_ = 0;

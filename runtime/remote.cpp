@@ -13,8 +13,7 @@ Remote::Remote(std::shared_ptr<Runtime> runtime, const Key& key) : runtime_(std:
 }
 
 Reach Remote::reach_from(gpu::Address local) const {
-  const auto allocation = runtime_->process().driver->allocation_at(local);
-  const auto device = runtime_->device_for(allocation);
+  const auto device = runtime_->device_at(local);
   return device.get() == &usual_.peering->device() ? usual_ : runtime_->reach(key_, device);
 }
 

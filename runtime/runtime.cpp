@@ -67,7 +67,7 @@ Runtime::Runtime(Settings settings, std::shared_ptr<gpu::Driver> driver)
       engine_(
           ledger_,
           [this](auto peering) { chores_.add([this, peering] { route_maker_.offer_routes(*peering); }); },
-          [this](auto peering) { chores_.add([peering] { peering->close(); }); }),
+          [this](auto peering) { chores_.add([this, peering] { close(peering); }); }),
       connector_(process_, devices_, engine_),
       route_maker_(process_, ledger_, engine_),
       chores_(process_) {}
@@ -125,26 +125,39 @@ void Runtime::answer(Server::Call& call) {
   throw std::runtime_error("the request is of no known kind");
 }
 
+// Its rings are released by `tidy_up`, never by the application's thread: that can wait for every running
+// kernel.
+void Runtime::close(const std::shared_ptr<Peering>& peering) {
+  peering->close();
+  closed_.push_back(peering);
+}
+
 void Runtime::tidy_up() {
   ledger_.sweep();
   for (const auto& device : devices_.remove_dead()) engine_.lose_peerings_of(*device);
-  for (const auto& device : devices_.all()) device->mappings().close_idle();
+  for (const auto& device : devices_.all()) device->mappings().tidy_up();
+  std::erase_if(closed_, [](const auto& peering) { return peering.use_count() == 1; });
 }
 
-std::shared_ptr<Device> Runtime::device_for(const std::optional<gpu::Allocation>& allocation) {
+std::shared_ptr<Device> Runtime::device_at(gpu::Address address) {
   start_threads();
+  const auto allocation = process_.driver->allocation_at(address);
   auto device = devices_.for_memory(allocation);
-  if (allocation) device->adopt(*allocation);
+  if (allocation) {
+    device->adopt(*allocation);
+  } else if (process_.driver->kind_at(address) == gpu::MemoryKind::managed) {
+    device->context().synchronize_memory_operations(address);
+  }
   return device;
 }
 
 std::shared_ptr<Device> Runtime::likely_device_for(const Key& key) {
   auto mapper = devices_.find([&](Device& device) { return device.mappings().holds(key); });
-  return mapper ? mapper : device_for(std::nullopt);
+  return mapper ? mapper : devices_.for_memory(std::nullopt);
 }
 
 std::uint64_t Runtime::add_region(gpu::Address address, std::uint64_t length) {
-  device_for(process_.driver->allocation_at(address));
+  device_at(address);
   const std::uint64_t id = ++regions_made_;
   engine_.locked([&] { engine_.regions().emplace(id, std::make_shared<Region>(address, length)); });
   return id;
@@ -177,6 +190,7 @@ Key Runtime::make_key(std::uint64_t region, gpu::Address address, std::uint64_t 
 }
 
 Reach Runtime::reach(const Key& key, const std::shared_ptr<Device>& device) {
+  if (const auto failure = device->failure()) throw Failure(*failure);
   discover_soon();
   Reach reach{connector_.peering_to(key, device, start_threads())};
   if (reach.peering->has_direct_route() && key.owner == process_.token) {
@@ -201,8 +215,8 @@ void Runtime::copy(gpu::Address to, gpu::Address from, std::size_t bytes) {
     std::memcpy(reinterpret_cast<void*>(to), reinterpret_cast<const void*>(from), bytes);
     return;
   }
-  if (source && target) device_for(target);
-  device_for(source ? source : target)->copy_and_wait(to, from, bytes);
+  const std::array devices{device_at(from), device_at(to)};
+  devices[source ? 0 : 1]->copy_and_wait(to, from, bytes);
 }
 
 }  // namespace plait

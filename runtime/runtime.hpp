@@ -37,7 +37,7 @@ class Runtime {
   Key make_key(std::uint64_t region, gpu::Address address, std::uint64_t length);
 
   // The device that copies the memory at this address, with the memory made ready for that.
-  std::shared_ptr<Device> device_for(const std::optional<gpu::Allocation>& allocation);
+  std::shared_ptr<Device> device_at(gpu::Address address);
   std::shared_ptr<Device> likely_device_for(const Key& key);
   Reach reach(const Key& key, const std::shared_ptr<Device>& device);
   void copy(gpu::Address to, gpu::Address from, std::size_t bytes);
@@ -48,6 +48,7 @@ class Runtime {
   Server& start_threads();
   void answer(Server::Call& call);
   void discover_soon();
+  void close(const std::shared_ptr<Peering>& peering);
   void tidy_up();
 
   Process process_;
@@ -57,6 +58,7 @@ class Runtime {
   Connector connector_;
   RouteMaker route_maker_;
   Chores chores_;
+  std::vector<std::shared_ptr<Peering>> closed_;  // only chores use it
   std::atomic<std::uint64_t> regions_made_ = 0;
   std::atomic<bool> discovering_ = false;
   std::atomic<bool> reported_ = false;

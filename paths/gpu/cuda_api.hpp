@@ -42,6 +42,8 @@
   X(cuMemSetAccess)                    \
   X(cuStreamCreate)                    \
   X(cuStreamDestroy)                   \
+  X(cuStreamIsCapturing)               \
+  X(cuStreamQuery)                     \
   X(cuStreamSynchronize)               \
   X(cuMemcpyAsync)                     \
   X(cuEventCreate)                     \

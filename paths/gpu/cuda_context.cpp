@@ -1,6 +1,10 @@
 #include "paths/gpu/cuda_context.hpp"
 
+#include <algorithm>
+#include <array>
 #include <bit>
+#include <chrono>
+#include <thread>
 #include <utility>
 
 #include "paths/gpu/cuda_stream.hpp"
@@ -8,26 +12,20 @@
 namespace plait::gpu {
 namespace {
 
-class CudaMemory final : public Memory {
- public:
-  using Release = void (*)(const CudaApi& api, Address address, std::size_t bytes);
+using namespace std::chrono_literals;
 
-  CudaMemory(std::shared_ptr<const CudaContext> context, Address address, std::size_t bytes, Release release)
-      : context_(std::move(context)), address_(address), bytes_(bytes), release_(release) {}
-  ~CudaMemory() override {
-    context_->clean_up([this] { release_(context_->api(), address_, bytes_); });
-  }
-  CudaMemory(const CudaMemory&) = delete;
-  CudaMemory& operator=(const CudaMemory&) = delete;
-
-  Address address() const override { return address_; }
-
- private:
-  std::shared_ptr<const CudaContext> context_;
-  Address address_;
-  std::size_t bytes_;
-  Release release_;
-};
+// After these the driver fails every call in the context.
+constexpr std::array kStickyErrors{CUDA_ERROR_ECC_UNCORRECTABLE,
+                                   CUDA_ERROR_NVLINK_UNCORRECTABLE,
+                                   CUDA_ERROR_ILLEGAL_ADDRESS,
+                                   CUDA_ERROR_LAUNCH_TIMEOUT,
+                                   CUDA_ERROR_ASSERT,
+                                   CUDA_ERROR_HARDWARE_STACK_ERROR,
+                                   CUDA_ERROR_ILLEGAL_INSTRUCTION,
+                                   CUDA_ERROR_MISALIGNED_ADDRESS,
+                                   CUDA_ERROR_INVALID_ADDRESS_SPACE,
+                                   CUDA_ERROR_INVALID_PC,
+                                   CUDA_ERROR_LAUNCH_FAILED};
 
 void free_allocation(const CudaApi& api, Address address, std::size_t /*bytes*/) { api.cuMemFree(address); }
 
@@ -44,6 +42,29 @@ void unmap(const CudaApi& api, Address address, std::size_t bytes) {
   api.cuMemAddressFree(address, bytes);
 }
 
+class CudaMemory final : public Memory {
+ public:
+  using Release = void (*)(const CudaApi& api, Address address, std::size_t bytes);
+
+  CudaMemory(std::shared_ptr<const CudaContext> context, Address address, std::size_t bytes, Release release)
+      : context_(std::move(context)), address_(address), bytes_(bytes), release_(release) {}
+  ~CudaMemory() override {
+    const auto release = [this] { release_(context_->api(), address_, bytes_); };
+    // A mapping belongs to the process, and outlives a reset of the context.
+    release_ == unmap ? release() : context_->clean_up(release);
+  }
+  CudaMemory(const CudaMemory&) = delete;
+  CudaMemory& operator=(const CudaMemory&) = delete;
+
+  Address address() const override { return address_; }
+
+ private:
+  std::shared_ptr<const CudaContext> context_;
+  Address address_;
+  std::size_t bytes_;
+  Release release_;
+};
+
 }  // namespace
 
 CudaContext::CudaContext(std::shared_ptr<const CudaApi> api, CUcontext handle, std::uint64_t id)
@@ -55,6 +76,15 @@ CudaContext::CudaContext(std::shared_ptr<const CudaApi> api, CUcontext handle, s
 bool CudaContext::alive() const {
   unsigned long long id = 0;
   return api_->cuCtxGetId(handle_, &id) == CUDA_SUCCESS && id == id_;
+}
+
+void CudaContext::check(CUresult result, const char* call) const {
+  if (result == CUDA_SUCCESS) return;
+  if (std::ranges::count(kStickyErrors, result) > 0 || !alive()) {
+    const char* name = nullptr;
+    fatal_error_ = api_->cuGetErrorName(result, &name) == CUDA_SUCCESS ? name : "an unknown error";
+  }
+  api_->fail(result, call);
 }
 
 void CudaContext::hold() {
@@ -110,13 +140,33 @@ std::unique_ptr<Memory> CudaContext::open_ipc(const IpcHandle& handle) {
 void CudaContext::synchronize_memory_operations(Address allocation) {
   const auto current = enter();
   const unsigned on = 1;
+  // This call itself waits for the copies that have returned early.
   if (api_->cuPointerSetAttribute(&on, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, allocation) == CUDA_SUCCESS) return;
-  // Memory from cuMemCreate refuses the attribute. The context's flag covers all memory.
+  // Memory from cuMemCreate refuses the attribute. The context's flag covers all memory, but only from now
+  // on, and UCX may have set it a moment ago.
   unsigned flags = 0;
   api_->check(api_->cuCtxGetFlags(&flags), "cuCtxGetFlags");
-  if ((flags & CU_CTX_SYNC_MEMOPS) != 0) return;
-  // CU_CTX_MAP_HOST is always reported, and is not the caller's to set.
-  api_->check(api_->cuCtxSetFlags((flags & ~CU_CTX_MAP_HOST) | CU_CTX_SYNC_MEMOPS), "cuCtxSetFlags");
+  if ((flags & CU_CTX_SYNC_MEMOPS) == 0) {
+    // CU_CTX_MAP_HOST is always reported, and is not the caller's to set.
+    api_->check(api_->cuCtxSetFlags((flags & ~CU_CTX_MAP_HOST) | CU_CTX_SYNC_MEMOPS), "cuCtxSetFlags");
+  }
+  std::call_once(flagged_, [this] { await_legacy_stream(); });
+}
+
+// With a limit, because a kernel there may be waiting for this very message.
+void CudaContext::await_legacy_stream() const {
+  const auto deadline = std::chrono::steady_clock::now() + 500ms;
+  // A query would end the application's graph capture: any in the global mode, unless this thread is relaxed,
+  // and in every mode one on a blocking stream, which makes cuStreamIsCapturing fail and does it no harm.
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  api_->check(api_->cuThreadExchangeStreamCaptureMode(&mode), "cuThreadExchangeStreamCaptureMode");
+  CUstreamCaptureStatus capture{};
+  while (api_->cuStreamIsCapturing(CU_STREAM_LEGACY, &capture) == CUDA_SUCCESS &&
+         api_->cuStreamQuery(CU_STREAM_LEGACY) == CUDA_ERROR_NOT_READY &&
+         std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(20us);
+  }
+  api_->cuThreadExchangeStreamCaptureMode(&mode);
 }
 
 }  // namespace plait::gpu

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -17,6 +18,7 @@ class CudaContext final : public Context, public std::enable_shared_from_this<Cu
   std::uint64_t id() const override { return id_; }
   int device() const override { return device_; }
   bool alive() const override;
+  const char* fatal_error() const override { return fatal_error_; }
   std::unique_ptr<Stream> make_stream() override;
   std::unique_ptr<Memory> allocate(std::size_t bytes) override;
   std::unique_ptr<Memory> pin(void* host_memory, std::size_t bytes) override;
@@ -27,6 +29,8 @@ class CudaContext final : public Context, public std::enable_shared_from_this<Cu
 
   const CudaApi& api() const { return *api_; }
   [[nodiscard]] CurrentContext enter() const { return {*api_, handle_}; }
+  // As CudaApi::check, and remembers an error that is fatal.
+  void check(CUresult result, const char* call) const;
   // For a primary context: keeps it active for as long as this lives.
   void hold();
 
@@ -43,10 +47,14 @@ class CudaContext final : public Context, public std::enable_shared_from_this<Cu
   }
 
  private:
+  void await_legacy_stream() const;
+
   std::shared_ptr<const CudaApi> api_;
   CUcontext handle_;
   std::uint64_t id_;
   CUdevice device_ = 0;
+  mutable std::atomic<const char*> fatal_error_ = nullptr;
+  std::once_flag flagged_;
   std::once_flag held_;
   std::optional<PrimaryContext> reference_;
 };

@@ -9,7 +9,7 @@ CudaStream::CudaStream(std::shared_ptr<const CudaContext> context)
     : context_(std::move(context)), api_(context_->api()) {
   const auto current = context_->enter();
   // Non-blocking, or every copy would wait for the application's kernels on the default stream.
-  api_.check(api_.cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING), "cuStreamCreate");
+  context_->check(api_.cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING), "cuStreamCreate");
 }
 
 CudaStream::~CudaStream() {
@@ -24,7 +24,7 @@ CudaStream::~CudaStream() {
 CUevent CudaStream::free_event() {
   if (queued_ == events_.size()) {
     CUevent event = nullptr;
-    api_.check(api_.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "cuEventCreate");
+    context_->check(api_.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "cuEventCreate");
     std::ranges::rotate(events_, events_.begin() + static_cast<std::ptrdiff_t>(std::exchange(oldest_, 0)));
     events_.push_back(event);
   }
@@ -34,10 +34,10 @@ CUevent CudaStream::free_event() {
 void CudaStream::copy(Address to, Address from, std::size_t bytes) {
   const auto current = context_->enter();
   CUevent mark = free_event();
-  api_.check(api_.cuMemcpyAsync(to, from, bytes, stream_), "cuMemcpyAsync");
+  context_->check(api_.cuMemcpyAsync(to, from, bytes, stream_), "cuMemcpyAsync");
   if (const CUresult result = api_.cuEventRecord(mark, stream_); result != CUDA_SUCCESS) {
     api_.cuStreamSynchronize(stream_);
-    api_.fail(result, "cuEventRecord");
+    context_->check(result, "cuEventRecord");
   }
   ++queued_;
 }
@@ -48,7 +48,7 @@ bool CudaStream::pop_finished() {
   if (result == CUDA_ERROR_NOT_READY) return false;
   oldest_ = (oldest_ + 1) % events_.size();
   --queued_;
-  api_.check(result, "a copy");
+  context_->check(result, "a copy");
   return true;
 }
 
@@ -56,7 +56,7 @@ void CudaStream::wait() {
   if (std::exchange(queued_, 0) == 0) return;
   // The stream's handle died with its context, and so did its copies.
   if (!context_->alive()) throw Error("a copy failed: its context was destroyed");
-  api_.check(api_.cuStreamSynchronize(stream_), "cuStreamSynchronize");
+  context_->check(api_.cuStreamSynchronize(stream_), "cuStreamSynchronize");
 }
 
 }  // namespace plait::gpu

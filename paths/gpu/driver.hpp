@@ -52,6 +52,9 @@ class Context {
   virtual int device() const = 0;        // an index into Driver::devices()
   // False once the context is destroyed or reset, or the driver has shut down.
   virtual bool alive() const = 0;
+  // Null until a copy has met an error after which nothing works in the context, and then that error's name.
+  // It asks the driver nothing.
+  virtual const char* fatal_error() const = 0;
   virtual std::unique_ptr<Stream> make_stream() = 0;
   virtual std::unique_ptr<Memory> allocate(std::size_t bytes) = 0;
   virtual std::unique_ptr<Memory> pin(void* host_memory, std::size_t bytes) = 0;
@@ -59,8 +62,8 @@ class Context {
   virtual std::unique_ptr<Memory> map_shareable(const Descriptor& memory, std::size_t bytes) = 0;
   virtual IpcHandle export_ipc(Address allocation) = 0;
   virtual std::unique_ptr<Memory> open_ipc(const IpcHandle& handle) = 0;
-  // Makes synchronous copies into the allocation finish before they return, so that a peer never reads it
-  // stale.
+  // Makes synchronous copies into the allocation finish before they return, and waits for those that have
+  // returned already, so that a peer never reads it stale.
   virtual void synchronize_memory_operations(Address allocation) = 0;
 };
 

@@ -12,7 +12,14 @@ Device::Device(Process& process, std::shared_ptr<gpu::Context> context)
     : process_(process),
       context_(std::move(context)),
       gpu_(process.id_of(context_->device())),
-      mappings_(*context_, process.settings) {}
+      mappings_(*context_, process.settings, process.chores_bell) {}
+
+std::optional<Failure> Device::failure() const {
+  const char* error = context_->fatal_error();
+  if (error == nullptr) return std::nullopt;
+  return Failure(PLAIT_ERROR_DRIVER,
+                 fmt::format("the context on {} has failed for good: {}", name_of(gpu_), error));
+}
 
 Probe& Device::probe() {
   const std::scoped_lock lock(streams_mutex_);

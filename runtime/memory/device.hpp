@@ -24,6 +24,9 @@ class Device {
   GpuId gpu() const { return gpu_; }
   MappingCache& mappings() { return mappings_; }
 
+  // Empty unless the context has met a fatal error.
+  std::optional<Failure> failure() const;
+
   Probe& probe();
   Lane& lane(GpuId other_end, Heading heading);
   void copy_and_wait(gpu::Address to, gpu::Address from, std::size_t bytes);

@@ -10,7 +10,13 @@ std::shared_ptr<Device> Devices::for_memory(const std::optional<gpu::Allocation>
     if (auto adopter = find([&](Device& device) { return device.has_adopted(*allocation); })) return adopter;
   }
   auto context = allocation ? process_.driver->context_of(*allocation) : process_.driver->likely_context();
-  if (!context) throw Failure(PLAIT_ERROR_UNSUPPORTED_MEMORY, "the process has no GPU context");
+  if (!context) {
+    // The driver lists no contexts but the primary ones.
+    for (const auto& device : all()) {
+      if (device->context().alive()) return device;
+    }
+    throw Failure(PLAIT_ERROR_UNSUPPORTED_MEMORY, "the process has no GPU context");
+  }
 
   const std::scoped_lock lock(mutex_);
   const std::uint64_t id = context->id();

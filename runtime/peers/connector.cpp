@@ -18,26 +18,38 @@ Presence presence_from(std::vector<Descriptor>& attached) {
 
 std::shared_ptr<Peering> Connector::peering_to(const Key& key, const std::shared_ptr<Device>& device,
                                                Server& server) {
-  const std::scoped_lock lock(mutex_);
   const Ends ends{key.owner, key.context, device->context().id()};
-  if (const auto found = known_.find(ends); found != known_.end()) {
-    const Known& known = found->second;
-    if (auto peering = known.peering.lock(); peering && !peering->lost()) return peering;
-    if (known.refusal && WallClock::now() < known.retry_at) throw Failure(*known.refusal);
-  }
-  std::erase_if(known_, [time = WallClock::now()](const auto& item) {
-    return item.second.peering.expired() && time >= item.second.retry_at;
-  });
+  if (auto peering = recall(ends)) return peering;
+  const std::scoped_lock lock(connecting_mutex_);
+  if (auto peering = recall(ends)) return peering;
   try {
     auto peering = connect(key, device, server);
-    known_[ends] = {peering};
+    remember(ends, {peering});
     return peering;
   } catch (const std::exception& error) {
     const auto* failure = dynamic_cast<const Failure*>(&error);
     const Failure refusal(failure != nullptr ? failure->status : PLAIT_ERROR_UNREACHABLE, error.what());
-    known_[ends] = {{}, refusal, WallClock::now() + kRetryAfter};
+    remember(ends, {{}, refusal, WallClock::now() + kRetryAfter});
     throw Failure(refusal);
   }
+}
+
+std::shared_ptr<Peering> Connector::recall(const Ends& ends) {
+  const std::scoped_lock lock(known_mutex_);
+  const auto found = known_.find(ends);
+  if (found == known_.end()) return nullptr;
+  const Known& known = found->second;
+  if (known.refusal && WallClock::now() < known.retry_at) throw Failure(*known.refusal);
+  auto peering = known.peering.lock();
+  return peering && !peering->lost() ? peering : nullptr;
+}
+
+void Connector::remember(const Ends& ends, Known known) {
+  const std::scoped_lock lock(known_mutex_);
+  std::erase_if(known_, [time = WallClock::now()](const auto& item) {
+    return item.second.peering.expired() && time >= item.second.retry_at;
+  });
+  known_[ends] = std::move(known);
 }
 
 std::shared_ptr<Peering> Connector::connect(const Key& key, const std::shared_ptr<Device>& device,
@@ -56,7 +68,7 @@ std::shared_ptr<Peering> Connector::connect(const Key& key, const std::shared_pt
       PeeringParts{request.hello.peering, device, key.owner, key.gpu, connection, presence_from(attached),
                    map_as<PeeringPages>(pages)},
       direct ? &device->lane(key.gpu, Heading::in) : nullptr,
-      direct ? &device->lane(key.gpu, Heading::out) : nullptr, engine_.traffic(), process_.journal);
+      direct ? &device->lane(key.gpu, Heading::out) : nullptr, engine_.traffic(), process_);
   open(peering, server);
   process_.journal.log(LogLevel::info, "{} reaches {} {}", name_of(device->gpu()), name_of(key.gpu),
                        direct ? "directly" : "by staged routes only");

@@ -36,6 +36,9 @@ class Connector {
     Deadline retry_at;
   };
 
+  // Null if it is time to connect. Throws a recent refusal.
+  std::shared_ptr<Peering> recall(const Ends& ends);
+  void remember(const Ends& ends, Known known);
   std::shared_ptr<Peering> connect(const Key& key, const std::shared_ptr<Device>& device, Server& server);
   bool direct_route_works(const Key& key, Device& device, const Reply& reply);
   void open(const std::shared_ptr<Peering>& peering, Server& server);
@@ -43,7 +46,9 @@ class Connector {
   Process& process_;
   Devices& devices_;
   Engine& engine_;
-  std::mutex mutex_;
+  std::mutex
+      connecting_mutex_;  // apart, so that a peer that is slow to answer holds up no message to the others
+  std::mutex known_mutex_;
   std::map<Ends, Known> known_;
 };
 

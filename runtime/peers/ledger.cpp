@@ -9,13 +9,15 @@
 #include <bit>
 #include <span>
 
+#include "paths/shared_flag.hpp"
+
 namespace plait {
 
 struct alignas(64) Ledger::Row {
   using Word = std::atomic<std::uint64_t>;
 
   Word live;  // a bit for each of `flows`
-  std::atomic<bool> taken;
+  SharedFlag taken;
   std::atomic<int> pid;
   Word job;
   std::array<Word, 2> token;
@@ -96,7 +98,7 @@ void Ledger::clear(Row& row) {
 void Ledger::sweep() {
   for (Row& row : table_->rows()) {
     const std::size_t index = &row - table_->all_rows.data();
-    if (&row == row_ || !row.taken || !lock_row(index, F_WRLCK)) continue;
+    if (&row == row_ || (!row.taken && row.live == 0) || !lock_row(index, F_WRLCK)) continue;
     clear(row);
     lock_row(index, F_UNLCK);
   }

@@ -59,6 +59,10 @@ std::vector<RouteMaker::Candidate> RouteMaker::candidates(const Peering& peering
     found.push_back({topology_->id_of(route.via), leg_gbps(node, pair->from, route.via) * kGiga,
                      leg_gbps(node, route.via, pair->to) * kGiga});
   }
+  // A lender that is slow to answer must not hold up the routes that need none.
+  std::ranges::stable_partition(found, [&](const Candidate& candidate) {
+    return candidate.via == kHostMemory || visible_device(process_, candidate.via);
+  });
   return found;
 }
 

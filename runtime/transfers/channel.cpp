@@ -3,6 +3,12 @@
 #include <algorithm>
 
 namespace plait {
+namespace {
+
+// More than any address space holds, and so far from the end of the range that no sum of lengths overflows.
+constexpr std::uint64_t kLongest = std::uint64_t{1} << 57U;
+
+}  // namespace
 
 std::optional<Channel::Head> Channel::head() const {
   const std::uint64_t position = cursor;
@@ -17,7 +23,7 @@ std::optional<Channel::Head> Channel::head() const {
     const std::uint64_t length = entry.length;
     const bool staged_only = entry.staged_only;
     // A posting that has retired meanwhile may have been read half overwritten.
-    if (offset >= length || retired > message) continue;
+    if (offset >= length || length > kLongest || retired > message) continue;
     return Head{position, message, offset, length - offset, stream_end - position, staged_only};
   }
   return std::nullopt;

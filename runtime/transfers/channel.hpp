@@ -28,7 +28,7 @@ struct StagedRoute {
   // The sender sets these once, and `open` last, when the receiver has tested the route.
   std::atomic<GpuId> via;
   std::atomic<std::uint64_t> max_chunk;
-  std::atomic<bool> open;
+  SharedFlag open;
 
   Pace filling;
   Pace draining;
@@ -51,7 +51,7 @@ struct Channel {
     std::atomic<std::uint64_t> length;
     std::atomic<std::uint64_t> region;  // the responder's
     std::atomic<std::uint64_t> address;
-    std::atomic<bool> staged_only;
+    SharedFlag staged_only;
   };
 
   // The first byte that no route has claimed.
@@ -69,8 +69,8 @@ struct Channel {
   std::atomic<std::uint64_t> retired;  // the postings before this one have ended
   std::atomic<std::uint64_t> end;
   std::atomic<std::uint64_t> calls;  // how often it has called on the responder to join in
-  std::atomic<bool> in_burst;
-  std::atomic<bool> routes_wanted;
+  SharedFlag in_burst;
+  SharedFlag routes_wanted;
   alignas(64) std::array<std::atomic<double>, kMaxStagedRoutes> allowances;
   std::atomic<int> live_pairs;
   Pace direct;  // its rate is 0 while the route is not in use
@@ -80,7 +80,7 @@ struct Channel {
   std::atomic<double> answered_at;
 
   // The sender has offered every route that it can.
-  alignas(64) std::atomic<bool> routes_settled;
+  alignas(64) SharedFlag routes_settled;
 
   alignas(64) std::atomic<std::uint64_t> cursor;
   std::array<StagedRoute, kMaxStagedRoutes> routes;

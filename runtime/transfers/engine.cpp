@@ -41,7 +41,8 @@ void Engine::lose_peerings_of(const Device& device) {
 void Engine::start(Peering& peering, Transfer& transfer) {
   const std::scoped_lock lock(mutex_);
   if (peering.lost()) {
-    transfer.fail(PLAIT_ERROR_PEER_LOST, kPeerLost);
+    const Failure loss = peering.loss();
+    transfer.fail(loss.status, loss.what());
     transfer.outbox->add(transfer);
     return;
   }
@@ -80,11 +81,10 @@ void Engine::step() {
   starts_since_step_ = 0;
   Peering::Activity all;
   for (auto peering = peerings_.begin(); peering != peerings_.end();) {
-    const bool lost = (*peering)->lost();
     const Peering::Activity activity = (*peering)->step();
     all.busy |= activity.busy;
     all.needs_tending |= activity.needs_tending;
-    if (lost && !activity.busy) {
+    if ((*peering)->lost() && !activity.busy) {
       dispose_(std::move(*peering));
       peering = peerings_.erase(peering);
     } else {

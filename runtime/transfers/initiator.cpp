@@ -25,9 +25,11 @@ Initiator::Initiator(const Parts& parts)
     : channel_(parts.channel),
       direct_(parts.direct),
       responder_(parts.responder),
+      context_(parts.context),
       traffic_(parts.traffic),
-      journal_(parts.journal),
-      backlog_(parts.channel, parts.journal),
+      settings_(parts.process.settings),
+      journal_(parts.process.journal),
+      backlog_(parts.channel, parts.process.journal),
       steering_(parts.channel, parts.flow, parts.direct, parts.traffic) {}
 
 void Initiator::start(Transfer& transfer) {
@@ -239,9 +241,9 @@ void Initiator::end_burst_if_done() {
   for (auto& allowance : channel_.allowances) publish(allowance, 0.0);
 }
 
-void Initiator::abandon() {
+void Initiator::abandon(const Failure& loss) {
   abandoned_ = true;
-  backlog_.abandon(PLAIT_ERROR_PEER_LOST, kPeerLost);
+  backlog_.abandon(loss.status, loss.what());
   end_burst_if_done();
 }
 
@@ -261,11 +263,13 @@ void Initiator::chunk_ended(int route, const Chunk& chunk, bool landed) {
     backlog_.landed(chunk, direct ? RouteKind::direct : channel_.routes[route].kind());
     return;
   }
-  if (abandoned_) return;
+  // No other route could do better, and `abandon` will end the transfer.
+  if (abandoned_ || context_.fatal_error() != nullptr) return;
   const std::string reason =
       direct ? "a copy failed on the direct route: " + direct_->hop().last_error()
              : fmt::format("a copy failed on the route through {}", name_of(channel_.routes[route].via));
   journal_.fall_back(reason);
+  if (direct && settings_.strict) return backlog_.drop(chunk, PLAIT_ERROR_STRICT, kStrictIsOn + reason);
   steering_.set_aside(route, now());
   disengage();
   backlog_.failed(chunk, reason);

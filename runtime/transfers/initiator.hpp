@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/peers/presence.hpp"
+#include "runtime/process.hpp"
 #include "runtime/transfers/backlog.hpp"
 #include "runtime/transfers/outlook.hpp"
 #include "runtime/transfers/steering.hpp"
@@ -16,8 +17,9 @@ class Initiator final : public Messages {
     GpuPair flow;
     Lane* direct;  // null if the pair has no direct route
     const Presence& responder;
+    const gpu::Context& context;
     NodeTraffic& traffic;
-    Journal& journal;
+    Process& process;
   };
 
   explicit Initiator(const Parts& parts);
@@ -26,7 +28,7 @@ class Initiator final : public Messages {
   void poll();
   void claim();
   // Fails the transfers, each as soon as this process's own copies for it have ended.
-  void abandon();
+  void abandon(const Failure& loss);
   void want_routes();
 
   bool idle() const { return backlog_.empty() && direct_copies_ == 0; }
@@ -61,7 +63,9 @@ class Initiator final : public Messages {
   Channel& channel_;
   Lane* direct_;
   const Presence& responder_;
+  const gpu::Context& context_;
   NodeTraffic& traffic_;
+  const Settings& settings_;
   Journal& journal_;
   Backlog backlog_;
   Steering steering_;

@@ -2,14 +2,24 @@
 
 namespace plait {
 
-Peering::Peering(PeeringParts parts, Lane* pull, Lane* push, NodeTraffic& traffic, Journal& journal)
+Peering::Peering(PeeringParts parts, Lane* pull, Lane* push, NodeTraffic& traffic, Process& process)
     : parts_(std::move(parts)),
       traffic_(traffic),
       has_direct_route_(pull != nullptr),
-      gets_(Initiator::Parts{
-          parts_.pages->gets, {peer_gpu(), device().gpu()}, pull, parts_.peer_presence, traffic, journal}),
-      puts_(Initiator::Parts{
-          parts_.pages->puts, {device().gpu(), peer_gpu()}, push, parts_.peer_presence, traffic, journal}),
+      gets_(Initiator::Parts{parts_.pages->gets,
+                             {peer_gpu(), device().gpu()},
+                             pull,
+                             parts_.peer_presence,
+                             device().context(),
+                             traffic,
+                             process}),
+      puts_(Initiator::Parts{parts_.pages->puts,
+                             {device().gpu(), peer_gpu()},
+                             push,
+                             parts_.peer_presence,
+                             device().context(),
+                             traffic,
+                             process}),
       sender_(parts_.pages->puts, *puts_),
       receiver_(parts_.pages->gets, *gets_) {}
 
@@ -28,6 +38,11 @@ void Peering::want_routes() {
   puts_->want_routes();
 }
 
+Failure Peering::loss() const {
+  return device().failure().value_or(
+      Failure(PLAIT_ERROR_PEER_LOST, "the peer has ended, or one of the two GPU contexts has"));
+}
+
 void Peering::close() {
   parts_.connection->hang_up();
   device().mappings().forget(peer());
@@ -36,6 +51,7 @@ void Peering::close() {
 // A copy that is issued late leaves a link idle, so each kind of news is acted on before the next is asked
 // for.
 Peering::Activity Peering::step() {
+  if (device().context().fatal_error() != nullptr) lose();
   const bool lost = lost_;
   sending_ = !lost && (initiates() ? puts_->engaged() : served_gets_->attend());
   receiving_ = !lost && (initiates() ? gets_->engaged() : served_puts_->attend());
@@ -47,7 +63,7 @@ Peering::Activity Peering::step() {
   if (initiates()) {
     for (Initiator* initiator : {&*gets_, &*puts_}) {
       initiator->poll();
-      lost ? initiator->abandon() : initiator->claim();
+      lost ? initiator->abandon(loss()) : initiator->claim();
     }
   }
   return activity();

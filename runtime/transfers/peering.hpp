@@ -27,7 +27,7 @@ struct PeeringParts {
 class Peering {
  public:
   // Whether each direct lane is given decides whether there is a direct route.
-  Peering(PeeringParts parts, Lane* pull, Lane* push, NodeTraffic& traffic, Journal& journal);
+  Peering(PeeringParts parts, Lane* pull, Lane* push, NodeTraffic& traffic, Process& process);
   Peering(PeeringParts parts, const Regions& regions, NodeTraffic& traffic);
 
   std::uint64_t id() const { return parts_.id; }
@@ -56,6 +56,8 @@ class Peering {
   // Any thread may call these two.
   void lose() { lost_ = true; }
   bool lost() const { return lost_; }
+  // What the transfers of a lost peering end with.
+  Failure loss() const;
   // For a lost peering on which nothing runs any more: tells the peer, and lets go of its memory. It may
   // block.
   void close();

@@ -50,6 +50,4 @@ struct Transfer {
   }
 };
 
-inline constexpr const char* kPeerLost = "the peer has ended, or one of the two GPU contexts has";
-
 }  // namespace plait

@@ -100,7 +100,7 @@ PLAIT_API plait_status plait_copy(plait_runtime* runtime, void* to, const void* 
 
 typedef struct plait_region plait_region;
 
-/* Lets peers of the same user that hold a key read and write this range. It may span several allocations.
+/* Lets peers of the same user that hold a key read and write this range. It may span several VMM allocations.
  * Memory of any kind will do, in a process that has a GPU context. */
 PLAIT_API plait_status plait_register(plait_runtime* runtime, void* address, size_t length,
                                       plait_region** region);
@@ -150,7 +150,8 @@ PLAIT_API plait_status plait_put(plait_queue* queue, const void* local, const pl
                                  uint64_t remote_address, size_t length, plait_callback done, void* argument);
 
 /* PLAIT_OK if the queue is idle. Otherwise PLAIT_IN_PROGRESS, and `done`, unless null, is called after the
- * callbacks of all the transfers started so far. */
+ * callbacks of all the transfers started so far. If a transfer with no callback has failed since the last
+ * flush, its error takes the place of PLAIT_OK. */
 PLAIT_API plait_status plait_flush(plait_queue* queue, plait_callback done, void* argument);
 
 /* Later transfers on the queue start only when the earlier ones have ended. */
