@@ -9,12 +9,15 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
 include(GoogleTest)
 
-# plait_test(NAME SOURCES ... LIBRARIES ...): a GoogleTest program, each of whose cases is a test "NAME.Suite.Case".
+# plait_test(NAME [WITHOUT_PROGRAMS] SOURCES ... LIBRARIES ...): a GoogleTest program, each of whose cases is a
+# test "NAME.Suite.Case".
 function(plait_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "WITHOUT_PROGRAMS" "" "SOURCES;LIBRARIES")
   add_executable(${name}_tests ${arg_SOURCES})
   target_link_libraries(${name}_tests PRIVATE ${arg_LIBRARIES} plait_test_support GTest::gtest_main)
-  add_dependencies(${name}_tests programs)
+  if(NOT arg_WITHOUT_PROGRAMS)
+    add_dependencies(${name}_tests programs)
+  endif()
   gtest_discover_tests(${name}_tests TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
                        PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" ENVIRONMENT_MODIFICATION "PLAIT_PROFILE=set:none")
 endfunction()

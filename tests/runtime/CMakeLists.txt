@@ -1,6 +1,24 @@
-add_library(plait_runtime_test_support STATIC buffer.cpp client.cpp job.cpp)
+add_library(plait_runtime_test_support STATIC buffer.cpp client.cpp job.cpp observe.cpp slices.cpp)
 target_link_libraries(plait_runtime_test_support PUBLIC
   plait plait_paths plait_virtual_test_support plait_virtual_core plait_virtual_cuda plait_virtual_nvml)
 
 # Through the C API, in forked processes on a virtual node.
-plait_test(transfers SOURCES property_test.cpp LIBRARIES plait_runtime_test_support)
+plait_test(transfers WITHOUT_PROGRAMS SOURCES property_test.cpp LIBRARIES plait_runtime_test_support)
+plait_test(pitfalls WITHOUT_PROGRAMS
+  SOURCES pitfalls/bytes_test.cpp pitfalls/mappings_test.cpp pitfalls/processes_test.cpp pitfalls/routes_test.cpp
+  LIBRARIES plait_runtime_test_support)
+plait_test(safety WITHOUT_PROGRAMS
+  SOURCES recovery_test.cpp reports_test.cpp soak_test.cpp trust_test.cpp
+  LIBRARIES plait_runtime_test_support nlohmann_json::nlohmann_json)
+
+if(PLAIT_NVTX_INCLUDE_DIR)
+  add_library(plait_nvtx_tool MODULE nvtx_tool.cpp)
+  target_include_directories(plait_nvtx_tool SYSTEM PRIVATE ${PLAIT_NVTX_INCLUDE_DIR})
+  set_target_properties(plait_nvtx_tool PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_compile_definitions(safety_tests PRIVATE PLAIT_NVTX_TOOL="$<TARGET_FILE:plait_nvtx_tool>")
+  add_dependencies(safety_tests plait_nvtx_tool)
+endif()
+
+plait_test(runtime WITHOUT_PROGRAMS
+  SOURCES parts/ledger_test.cpp parts/lengths_test.cpp parts/mapping_cache_test.cpp parts/settings_test.cpp
+  LIBRARIES plait_runtime plait_virtual_test_support plait_virtual_cuda)

@@ -1,5 +1,7 @@
 #include "tests/runtime/buffer.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstring>
 #include <vector>
@@ -30,6 +32,53 @@ class Pattern {
   std::vector<std::uint64_t> words_;
 };
 
+constexpr std::size_t kGranule = 2 * kMiB;
+
+std::size_t in_granules(std::size_t bytes) { return (bytes + kGranule - 1) / kGranule * kGranule; }
+
+CUdeviceptr map_granules(std::size_t bytes, CUmemAllocationHandleType handle_type) {
+  CUmemAccessDesc access{{CU_MEM_LOCATION_TYPE_DEVICE, 0}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  EXPECT_CUDA(cuCtxGetDevice(&access.location.id));
+  const CUmemAllocationProp properties{CU_MEM_ALLOCATION_TYPE_PINNED, handle_type, access.location};
+  CUdeviceptr address = 0;
+  EXPECT_CUDA(cuMemAddressReserve(&address, bytes, 0, 0, 0));
+  for (std::size_t offset = 0; offset < bytes; offset += kGranule) {
+    CUmemGenericAllocationHandle handle = 0;
+    EXPECT_CUDA(cuMemCreate(&handle, kGranule, &properties, 0));
+    EXPECT_CUDA(cuMemMap(address + offset, kGranule, 0, handle, 0));
+    EXPECT_CUDA(cuMemRelease(handle));
+  }
+  EXPECT_CUDA(cuMemSetAccess(address, bytes, &access, 1));
+  return address;
+}
+
+CUdeviceptr allocate(std::size_t bytes, Memory kind) {
+  CUdeviceptr address = 0;
+  void* host = nullptr;
+  switch (kind) {
+    case Memory::device:
+      EXPECT_CUDA(cuMemAlloc(&address, bytes));
+      return address;
+    case Memory::pooled:
+      EXPECT_CUDA(cuMemAllocAsync(&address, bytes, nullptr));
+      return address;
+    case Memory::managed:
+      EXPECT_CUDA(cuMemAllocManaged(&address, bytes, CU_MEM_ATTACH_GLOBAL));
+      return address;
+    case Memory::vmm:
+      return map_granules(in_granules(bytes), CU_MEM_HANDLE_TYPE_NONE);
+    case Memory::exportable_vmm:
+      return map_granules(in_granules(bytes), CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);
+    case Memory::pinned:
+      EXPECT_CUDA(cuMemAllocHost(&host, bytes));
+      break;
+    case Memory::pageable:
+      host = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      break;
+  }
+  return reinterpret_cast<CUdeviceptr>(host);
+}
+
 }  // namespace
 
 void Span::fill(std::uint64_t round, std::size_t origin) const {
@@ -56,6 +105,19 @@ testing::AssertionResult Span::holds(std::uint64_t round, std::size_t origin) co
   return testing::AssertionSuccess();
 }
 
-Buffer::Buffer(std::size_t bytes) : Span{0, bytes} { EXPECT_CUDA(cuMemAlloc(&address, bytes)); }
+Buffer::Buffer(std::size_t bytes, Memory kind) : Span{allocate(bytes, kind), bytes}, kind_(kind) {}
+
+Buffer::~Buffer() {
+  if (kind_ == Memory::vmm || kind_ == Memory::exportable_vmm) {
+    cuMemUnmap(address, in_granules(size));
+    cuMemAddressFree(address, in_granules(size));
+  } else if (kind_ == Memory::pinned) {
+    cuMemFreeHost(pointer());
+  } else if (kind_ == Memory::pageable) {
+    munmap(pointer(), size);
+  } else {
+    cuMemFree(address);
+  }
+}
 
 }  // namespace plait::test

@@ -3,6 +3,7 @@
 #include <cuda.h>
 #include <gtest/gtest.h>
 
+#include <array>
 #include <cstdint>
 #include <memory>
 
@@ -22,13 +23,21 @@ struct Span {
   testing::AssertionResult holds(std::uint64_t round, std::size_t origin = 0) const;
 };
 
-// Device memory in the current context.
+enum class Memory { device, pooled, vmm, exportable_vmm, managed, pinned, pageable };
+inline constexpr std::array kEveryMemory{Memory::device,         Memory::pooled,  Memory::vmm,
+                                         Memory::exportable_vmm, Memory::managed, Memory::pinned,
+                                         Memory::pageable};
+
+// Allocated in the current context. VMM memory is made of one allocation for each 2 MiB.
 class Buffer : public Span {
  public:
-  explicit Buffer(std::size_t bytes);
-  ~Buffer() { cuMemFree(address); }
+  explicit Buffer(std::size_t bytes, Memory kind = Memory::device);
+  ~Buffer();
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
+
+ private:
+  Memory kind_;
 };
 
 }  // namespace plait::test

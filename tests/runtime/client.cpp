@@ -24,6 +24,12 @@ Exposed Client::expose(const Span& span) const {
   return exposed;
 }
 
+Exposed Client::share(int owner, const Span& own) const {
+  Exposed exposed = rank_.index == owner ? expose(own) : Exposed{};
+  exposed.ticket = rank_.broadcast(owner, exposed.ticket);
+  return exposed;
+}
+
 RemoteHandle Client::open(const Ticket& ticket) const {
   plait_remote* remote = nullptr;
   EXPECT_PLAIT(plait_remote_open(runtime(), &ticket.key, &remote));
@@ -32,7 +38,6 @@ RemoteHandle Client::open(const Ticket& ticket) const {
 
 void Client::start(Way way, const Span& local, const RemoteHandle& remote, CUdeviceptr address,
                    Ending& ending) const {
-  const plait_callback note = [](void* place, plait_status status) { *static_cast<Ending*>(place) = status; };
   ending.reset();
   const plait_status status =
       way == Way::get ? plait_get(queue(), local.pointer(), remote.get(), address, local.size, note, &ending)
@@ -58,8 +63,7 @@ void Client::send_and_check(int sender, int receiver, Way way, const Span& own, 
   const int initiator = way == Way::get ? receiver : sender;
   const int responder = way == Way::get ? sender : receiver;
   if (rank_.index == sender) own.fill(round);
-  const Exposed exposed = rank_.index == responder ? expose(own) : Exposed{};
-  const Ticket ticket = rank_.broadcast(responder, exposed.ticket);
+  const auto [region, ticket] = share(responder, own);
   if (rank_.index == initiator) {
     EXPECT_PLAIT(transfer(way, own, open(ticket), ticket.span.address));
   }
@@ -81,6 +85,18 @@ void Client::warm_up(int sender, int receiver, Way way, const Span& own) const {
   if (rank_.index == initiator) {
     EXPECT_GT(staged(), before) << "no staged route came into use";
   }
+}
+
+std::function<void(Rank&)> with_clients(std::function<void(Rank&, const Client&)> body) {
+  return [body = std::move(body)](Rank& rank) {
+    int gpus = 0;
+    EXPECT_CUDA(cuInit(0));
+    EXPECT_CUDA(cuDeviceGetCount(&gpus));
+    use_device(std::min(rank.index, gpus - 1));
+    const Client client(rank);
+    body(rank, client);
+    rank.barrier();
+  };
 }
 
 }  // namespace plait::test

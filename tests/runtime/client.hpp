@@ -44,7 +44,12 @@ class Client {
   std::uint64_t moved(plait_route route) const { return plait_bytes_moved(runtime(), route); }
 
   Exposed expose(const Span& span) const;
+  // For all ranks to call: the owner exposes its span, and all get the ticket.
+  Exposed share(int owner, const Span& own) const;
   RemoteHandle open(const Ticket& ticket) const;
+
+  // A callback whose argument is an Ending.
+  static void note(void* ending, plait_status status) { *static_cast<Ending*>(ending) = status; }
 
   enum class Way { get, put };
   // `ending` must outlive the transfer.
@@ -65,5 +70,13 @@ class Client {
 };
 
 using Way = Client::Way;
+inline constexpr std::array kBothWays{Way::get, Way::put};
+
+// Of a message from rank 0 to rank 1.
+constexpr int initiator_of(Way way) { return way == Way::get ? 1 : 0; }
+constexpr int responder_of(Way way) { return 1 - initiator_of(way); }
+
+// A job's body, in which each rank has a client and the GPU of its number, or else the last one that it sees.
+std::function<void(Rank&)> with_clients(std::function<void(Rank&, const Client&)> body);
 
 }  // namespace plait::test

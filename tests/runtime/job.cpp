@@ -1,5 +1,6 @@
 #include "tests/runtime/job.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sched.h>
 #include <sys/mman.h>
@@ -8,23 +9,29 @@
 #include <list>
 
 #include "paths/shared_pages.hpp"
+#include "tests/support/scratch_folder.hpp"
 
 namespace plait::test {
 
 void Rank::barrier() {
-  ++barriers_;
+  arrivals_due_ += present_;
   ++board_.arrivals;
-  while (board_.arrivals < barriers_ * count) {
+  while (board_.arrivals < arrivals_due_) {
+    if (board_.broken) throw std::runtime_error("another rank has failed");
     if (while_waiting) while_waiting();
     sched_yield();
   }
 }
 
-void Job::run(const std::function<void(Rank&)>& body) const {
+void Job::run(const std::function<void(Rank&)>& body) const { EXPECT_EQ(run_and_listen(body), ""); }
+
+std::string Job::run_and_listen(const std::function<void(Rank&)>& body) const {
   static int jobs = 0;
   const std::string id = fmt::format("runtime-{}-{}", getpid(), jobs++);
   const auto board = map_as<Rank::Board>(create_shared_pages(sizeof(Rank::Board)));
   madvise(board.get(), sizeof(Rank::Board), MADV_DOFORK);
+  const ScratchFolder folder;
+  const std::string errors = folder.write("errors", "");
 
   std::list<Child> children;
   for (int index = 0; index < ranks; ++index) {
@@ -33,14 +40,23 @@ void Job::run(const std::function<void(Rank&)>& body) const {
     if (const auto own = variables_of.find(index); own != variables_of.end())
       all.insert(all.end(), own->second.begin(), own->second.end());
     children.emplace_back(all, [&] {
+      alarm(seconds);
+      dup2(Descriptor(open(errors.c_str(), O_WRONLY | O_APPEND)).get(), STDERR_FILENO);
       Rank rank(index, ranks, *board);
-      body(rank);
+      try {
+        body(rank);
+      } catch (const std::exception& error) {
+        board->broken = true;
+        ADD_FAILURE() << "rank " << index << ": " << error.what();
+      }
     });
   }
   for (int index = 0; Child& child : children) {
-    EXPECT_EQ(child.wait(), statuses.contains(index) ? statuses.at(index) : 0) << "rank " << index;
+    EXPECT_EQ(child.wait(), statuses.contains(index) ? statuses.at(index) : 0) << "rank " << index << '\n'
+                                                                               << read_file(errors);
     ++index;
   }
+  return read_file(errors);
 }
 
 }  // namespace plait::test

@@ -16,6 +16,8 @@ class Rank {
  public:
   struct Board {
     std::atomic<std::uint64_t> arrivals;
+    std::atomic<bool> broken;  // a rank has thrown, and will not arrive
+    std::atomic<double> news;
     std::array<std::byte, 1024> letter;
   };
 
@@ -27,6 +29,10 @@ class Rank {
   std::function<void()> while_waiting;
 
   void barrier();
+  // Later barriers wait for one rank fewer.
+  void go_on_without_one() { --present_; }
+  // A number that any rank may read or write at any time; 0 at first.
+  std::atomic<double>& news() { return board_.news; }
 
   template <typename Value>
   Value broadcast(int root, Value value) {
@@ -40,7 +46,8 @@ class Rank {
 
  private:
   Board& board_;
-  std::uint64_t barriers_ = 0;
+  int present_ = count;
+  std::uint64_t arrivals_due_ = 0;
 };
 
 // Forked processes on a virtual node of their own.
@@ -50,9 +57,19 @@ struct Job {
   Words variables{};                    // NAME=VALUE
   std::map<int, Words> variables_of{};  // for single ranks
   std::map<int, int> statuses{};        // of the ranks that are not to end with 0
+  unsigned seconds = 120;               // after which a rank is taken to hang
 
-  // No rank has touched the driver when `body` begins.
+  // No rank has touched the driver when `body` begins. Nothing may appear on standard error.
   void run(const std::function<void(Rank&)>& body) const;
+  // The same, returning what did.
+  std::string run_and_listen(const std::function<void(Rank&)>& body) const;
 };
+
+// Lets threads run freely. Also for tests that wait for the runtime's timers, which logical time would reach
+// only after millions of polls.
+inline const std::string kWallTime = "VIRTUAL_NODE_SLOWDOWN=1";
+
+// Set by `./dev test --all` and `--soak`.
+inline bool slow_tests_wanted() { return std::getenv("SLOW_TESTS") != nullptr; }
 
 }  // namespace plait::test

@@ -1,50 +1,15 @@
 // Seeded batches of gets and puts, of any size and offset, over each set of routes.
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cmath>
 #include <random>
 
-#include "tests/runtime/client.hpp"
+#include "tests/runtime/slices.hpp"
 
 namespace plait::test {
 namespace {
 
 constexpr std::size_t kArena = 24 * kMiB;
 constexpr int kBatches = 6;
-
-struct Slice {
-  std::size_t from;
-  std::size_t to;
-  std::size_t length;
-};
-
-// Disjoint in the target and in its order, with gaps, which are the guard bytes.
-std::vector<Slice> random_slices(std::mt19937_64& random) {
-  std::vector<Slice> slices;
-  const std::size_t count = 1 + random() % 12;
-  for (std::size_t end = 0; slices.size() < count;) {
-    const std::size_t to = end + 1 + random() % 5000;
-    if (to + 1 >= kArena) break;
-    const double power = random() % 2 == 0 ? std::uniform_real_distribution(0.0, 20.0)(random)
-                                           : std::uniform_real_distribution(20.0, 24.5)(random);
-    const std::size_t length = std::min(static_cast<std::size_t>(std::exp2(power)), kArena - to - 1);
-    slices.push_back({random() % (kArena - length), to, length});
-    end = to + length;
-  }
-  return slices;
-}
-
-void expect_slices_and_guards(const Span& target, const std::vector<Slice>& slices, std::uint64_t sent,
-                              std::uint64_t guard) {
-  std::size_t end = 0;
-  for (const Slice& slice : slices) {
-    EXPECT_TRUE(target.slice(end, slice.to - end).holds(guard, end)) << "the guard at " << end;
-    EXPECT_TRUE(target.slice(slice.to, slice.length).holds(sent, slice.from)) << "the slice at " << slice.to;
-    end = slice.to + slice.length;
-  }
-  EXPECT_TRUE(target.slice(end, kArena - end).holds(guard, end)) << "the last guard";
-}
 
 // Each rank sends to the next, all at once.
 void run_batches(Rank& rank, std::uint64_t seed, std::string_view routes) {
@@ -65,20 +30,14 @@ void run_batches(Rank& rank, std::uint64_t seed, std::string_view routes) {
   std::mt19937_64 random(seed);
   for (std::uint64_t batch = 1; batch <= kBatches; ++batch) {
     const Way way = random() % 2 == 0 ? Way::get : Way::put;
-    const std::vector<Slice> slices = random_slices(random);
+    const std::vector<Slice> slices =
+        random_slices(random, {.arena = kArena, .most = 1 + random() % 12, .large_one_in = 2});
     source.fill(batch * 100 + rank.index);
     target.fill(batch);
     rank.barrier();
 
     const Ticket& ticket = way == Way::get ? tickets[previous][0] : tickets[next][1];
-    const RemoteHandle remote = client.open(ticket);
-    std::vector<Ending> endings(slices.size());
-    for (std::size_t i = 0; i < slices.size(); ++i) {
-      const auto [from, to, length] = slices[i];
-      client.start(way, way == Way::get ? target.slice(to, length) : source.slice(from, length), remote,
-                   ticket.span.address + (way == Way::get ? from : to), endings[i]);
-    }
-    for (const Ending& ending : endings) EXPECT_PLAIT(client.await(ending));
+    move_slices(client, way, slices, way == Way::get ? target : source, ticket);
     rank.barrier();
     expect_slices_and_guards(target, slices, batch * 100 + previous, batch);
   }

@@ -1,0 +1,64 @@
+#include "tests/runtime/observe.hpp"
+
+#include <unistd.h>
+
+#include <chrono>
+#include <filesystem>
+#include <fstream>
+
+namespace plait::test {
+
+virtual_node_usage usage() {
+  virtual_node_usage found{};
+  EXPECT_EQ(virtual_node_get_usage(&found), 0);
+  return found;
+}
+
+void set_faults(const std::string& faults) { EXPECT_EQ(virtual_node_set_faults(faults.c_str()), 0); }
+
+std::size_t open_descriptors() {
+  return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/fd"));
+}
+
+std::vector<SharedMapping> shared_mappings() {
+  std::vector<SharedMapping> mappings;
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    if (line.find(" rw-s ") == std::string::npos) continue;
+    const CUdeviceptr begin = std::stoull(line, nullptr, 16);
+    const CUdeviceptr end = std::stoull(line.substr(line.find('-') + 1), nullptr, 16);
+    mappings.push_back({{begin, end - begin}, line.substr(std::min(line.find('/'), line.size()))});
+  }
+  return mappings;
+}
+
+bool eventually(const std::function<bool()>& condition) {
+  using namespace std::chrono;
+  const auto deadline = steady_clock::now() + 20s;
+  while (!condition()) {
+    if (steady_clock::now() > deadline) return false;
+    usleep(100);
+  }
+  return true;
+}
+
+std::map<int, Words> one_gpu_each(int ranks) {
+  std::map<int, Words> masks;
+  for (int rank = 0; rank < ranks; ++rank) masks[rank] = {"CUDA_VISIBLE_DEVICES=" + std::to_string(rank)};
+  return masks;
+}
+
+SpinningKernel::SpinningKernel(CUstream stream) : stream_(stream) {
+  const auto spin = [](void* stop) {
+    EXPECT_TRUE(eventually([stop] { return static_cast<std::atomic<bool>*>(stop)->load(); }))
+        << "something waited for the kernel";
+  };
+  EXPECT_CUDA(cuLaunchHostFunc(stream, spin, &stop_));
+}
+
+SpinningKernel::~SpinningKernel() {
+  stop_ = true;
+  EXPECT_CUDA(cuStreamSynchronize(stream_));
+}
+
+}  // namespace plait::test

@@ -1,0 +1,155 @@
+// Four ranks send seeded messages of every size between every kind of memory, while links fail and slow down.
+#include <fmt/format.h>
+#include <malloc.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <numeric>
+
+#include "tests/runtime/observe.hpp"
+#include "tests/runtime/slices.hpp"
+
+namespace plait::test {
+namespace {
+
+constexpr int kRanks = 4;
+constexpr std::size_t kArena = 6 * kMiB;
+constexpr std::size_t kCachedMappings = 4;
+constexpr int kCheckpoints = 10;
+
+// What a process holds between rounds.
+struct Holdings {
+  std::uint64_t descriptors;
+  std::uint64_t shared_mappings;
+  std::uint64_t staging_bytes;
+  std::uint64_t private_bytes;
+};
+
+Holdings holdings() {
+  EXPECT_TRUE(eventually([] { return open_mappings() <= kCachedMappings; }));
+  const virtual_node_usage used = usage();
+  malloc_trim(0);
+  std::uint64_t resident = 0;
+  std::uint64_t shared = 0;
+  std::ifstream("/proc/self/statm") >> resident >> resident >> shared;
+  // On the virtual node each mapping of a peer's buffer has a descriptor and shared pages.
+  const std::uint64_t mappings = used.ipc_opens - used.ipc_closes;
+  return {open_descriptors() - mappings, shared_mappings().size() - mappings,
+          std::reduce(std::begin(used.device_bytes), std::end(used.device_bytes), used.pinned_bytes),
+          (resident - shared) * sysconf(_SC_PAGESIZE)};
+}
+
+void expect_flat(const Holdings& early, const Holdings& late) {
+  EXPECT_LE(late.descriptors, early.descriptors);
+  EXPECT_LE(late.shared_mappings, early.shared_mappings);
+  EXPECT_EQ(late.staging_bytes, early.staging_bytes);
+  // A sanitizer keeps what has been freed.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+  EXPECT_LE(late.private_bytes, early.private_bytes + kMiB);
+#endif
+}
+
+// The host route never fails for good, so one is always left.
+std::string random_faults(std::mt19937_64& random) {
+  std::string faults;
+  while (random() % 4 == 0) {
+    const std::uint64_t gpu = random() % kRanks;
+    const std::string link = fmt::format("{}-{}", gpu, (gpu + 1 + random() % (kRanks - 1)) % kRanks);
+    const std::uint64_t nth = 1 + random() % 8;
+    const std::array choices{"fail-copies:" + link, fmt::format("fail-copy:{}:{}", link, nth),
+                             fmt::format("fail-copy:host:{}", nth)};
+    faults += choices.at(random() % choices.size()) + ",";
+  }
+  return faults;
+}
+
+// All ranks draw the same numbers. Returns how many messages they sent in all.
+std::size_t play_round(Rank& rank, const Client& client, std::uint64_t round) {
+  std::mt19937_64 random(round);
+  struct Turn {
+    Memory source;
+    Memory target;
+    Slices slices;  // that it receives
+    std::string faults;
+  };
+  const auto any_memory = [&] {
+    return random() % 2 == 0 ? Memory::device : kEveryMemory.at(random() % kEveryMemory.size());
+  };
+  std::array<Turn, kRanks> turns;
+  std::size_t messages = 0;
+  for (Turn& turn : turns) {
+    turn = {any_memory(), any_memory(),
+            random_slices(random, {.arena = kArena, .most = 60, .large_one_in = 30}), random_faults(random)};
+    messages += turn.slices.size();
+  }
+  const int step = 1 + static_cast<int>(random() % (kRanks - 1));
+  const int next = (rank.index + step) % kRanks;
+  const int previous = (rank.index + kRanks - step) % kRanks;
+  const Way way = kBothWays.at(random() % 2);
+  const double speed = random() % 8 == 0 ? 0.2 : 1;
+
+  const Turn& own = turns.at(rank.index);
+  const Buffer source(kArena, own.source);
+  const Buffer target(kArena, own.target);
+  source.fill(round * 8 + rank.index);
+  target.fill(round * 8 + kRanks);
+  std::array<Exposed, kRanks> shared;
+  for (int owner = 0; owner < kRanks; ++owner)
+    shared.at(owner) = client.share(owner, way == Way::get ? source : target);
+  if (rank.index == 0) virtual_node_set_link_factor(0, 1, speed);
+  set_faults(own.faults);
+  if (way == Way::get) {
+    move_slices(client, way, own.slices, target, shared.at(previous).ticket);
+  } else {
+    move_slices(client, way, turns.at(next).slices, source, shared.at(next).ticket);
+  }
+  rank.barrier();
+  set_faults("");
+  expect_slices_and_guards(target, own.slices, round * 8 + previous, round * 8 + kRanks);
+  // A route that has failed rests for some time.
+  if (round % 4 == 0) usleep(120'000);
+  return messages;
+}
+
+void soak(std::size_t messages, unsigned seconds) {
+  const Words variables{fmt::format("PLAIT_MAPPING_CACHE={}", kCachedMappings * kArena), kLog, kWallTime,
+                        "VIRTUAL_NODE_REORDER=5"};
+  const Job job{.ranks = kRanks, .variables = variables, .seconds = seconds};
+  const std::string log = job.run_and_listen(with_clients([&](Rank& rank, const Client& client) {
+    // Every peering and ring is made before the first fault and the first count.
+    for (int pair = 0; pair < kRanks * kRanks; ++pair) {
+      if (pair / kRanks != pair % kRanks)
+        client.send_and_check(pair / kRanks, pair % kRanks, Way::get, Buffer(kMiB, Memory::pooled), 0);
+    }
+    std::optional<Holdings> early;
+    std::uint64_t round = 0;
+    std::size_t sent = 0;
+    for (std::size_t checkpoint = 1; checkpoint <= kCheckpoints; ++checkpoint) {
+      while (sent < messages * checkpoint / kCheckpoints) {
+        SCOPED_TRACE(testing::Message() << "round " << ++round);
+        sent += play_round(rank, client, round);
+        if (testing::Test::HasFailure()) throw std::runtime_error("a round has failed");
+      }
+      if (checkpoint == 3) early = holdings();
+    }
+    const Holdings late = holdings();
+    expect_flat(*early, late);
+    for (const plait_route route : {PLAIT_ROUTE_DIRECT, PLAIT_ROUTE_RELAY, PLAIT_ROUTE_HOST})
+      EXPECT_GT(client.moved(route), 0U);
+    fmt::print("rank {}: {} messages in the job; descriptors {} then {}; private KiB {} then {}\n",
+               rank.index, sent, early->descriptors, late.descriptors, early->private_bytes >> 10U,
+               late.private_bytes >> 10U);
+  }));
+  EXPECT_THAT(log, HasSubstr("a copy failed on the direct route"));
+  EXPECT_THAT(log, HasSubstr("a copy failed on the route through"));
+}
+
+TEST(Soak, Short) { soak(2'500, 300); }
+
+TEST(Soak, Long) {
+  if (!slow_tests_wanted()) GTEST_SKIP() << "./dev test --soak runs it";
+  soak(100'000, 580);
+}
+
+}  // namespace
+}  // namespace plait::test
