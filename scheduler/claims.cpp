@@ -39,8 +39,11 @@ Share ClaimModel::staged_share(const RouteState& route, double finish, double sh
   const double second_hop_window = finish - route.landed_in;
   if (window <= 0 || second_hop_window <= 0) return {};
   const double longest = costs_.start + route.max_chunk / route.rate;
-  const double ideal = std::min(
-      longest, std::max({std::sqrt(window * costs_.start), window - second_hop_window, shortest_chunk_time}));
+  const double least_chunk = std::min<double>(kMinChunk, route.max_chunk);
+  const double least_time = costs_.start + least_chunk / route.rate;
+  const double ideal =
+      std::min(longest, std::max({std::sqrt(window * costs_.start), window - second_hop_window,
+                                  shortest_chunk_time, least_time}));
   const double fewest = std::max(1.0, std::floor(std::min(window - ideal, second_hop_window) / ideal));
 
   Share best;
@@ -48,8 +51,7 @@ Share ClaimModel::staged_share(const RouteState& route, double finish, double sh
     const double time = std::min({window / (count + 1), second_hop_window / count, longest});
     if (count > fewest && time < shortest_chunk_time && ideal < longest) break;
     const double chunk = time == longest ? route.max_chunk : (time - costs_.start) * route.rate;
-    const bool large_enough = chunk >= std::min<double>(kMinChunk, route.max_chunk);
-    if (large_enough && count * chunk > best.bytes) best = {count * chunk, chunk};
+    if (time >= least_time && count * chunk > best.bytes) best = {count * chunk, chunk};
   }
   return best;
 }

@@ -36,6 +36,35 @@ std::string with_slower_link(const std::string& node, int a, int b, double facto
   return described.dump();
 }
 
+constexpr std::string_view kDropColumns = "{:<23}{:<6}{:<13}{:<10}{:>13}{:>15}{:>14}{:>8}{}\n";
+
+int show_drop(const std::string& node, int a, int b, std::uint64_t size, int window) {
+  constexpr double kFactor = 0.25;
+  constexpr double kLeastShare = 0.9;
+  constexpr int kSettlingMessages = 20;
+  const test::ScratchFolder folder;
+  const std::string slower = folder.write("node.json", with_slower_link(node, a, b, kFactor));
+  const Words arguments{std::to_string(size), std::to_string(window), std::to_string(a), std::to_string(b),
+                        std::to_string(kFactor)};
+  Report report =
+      launch({.node = node, .program = "plait-link-drop", .arguments = arguments}, Transport::plait);
+  int missed = 0;
+  for (const bool dropped : {true, false}) {
+    Result& result = report.results.at(dropped ? 1 : 2);
+    const double first = result.bytes / result.seconds.front() / 1e9;
+    result.seconds.erase(result.seconds.begin(), result.seconds.begin() + kSettlingMessages / window);
+    const double optimum = explain(dropped ? slower : node, size).optimal_gbps;
+    const bool slow = result.gbps() < kLeastShare * optimum;
+    missed += slow ? 1 : 0;
+    fmt::print(kDropColumns, node_label(node), fmt::format("{}-{}", a, b),
+               fmt::format("{} x {}", window, format_size(size)), dropped ? "dropped" : "recovered",
+               fmt::format("{:.1f}", first), fmt::format("{:.1f}", result.gbps()),
+               fmt::format("{:.1f}", optimum), fmt::format("{:.1f}%", 100 * result.gbps() / optimum),
+               verdict(slow));
+  }
+  return missed;
+}
+
 }  // namespace
 
 int show_prediction(const Choices& choices) {
@@ -66,38 +95,16 @@ int show_prediction(const Choices& choices) {
 }
 
 int show_link_drop(const Choices& choices) {
-  constexpr std::string_view kColumns = "{:<23}{:<6}{:>8}  {:<10}{:>13}{:>14}{:>14}{:>11}{}\n";
-  constexpr double kFactor = 0.25;
-  constexpr double kLeastShare = 0.9;
-  constexpr int kSettling = 20;
   if (choices.hardware)
     throw std::invalid_argument("link-drop needs a virtual node, whose links it can slow");
   fmt::print("link-drop: GPU 0 to GPU 1 while a link falls to a quarter; the target is 90% of the optimum\n");
-  fmt::print(kColumns, "Node", "Link", "Size", "Phase", "First GB/s", "After 20 GB/s", "Optimum GB/s",
+  fmt::print(kDropColumns, "Node", "Link", "Messages", "Phase", "First GB/s", "After 20 GB/s", "Optimum GB/s",
              "Share", "");
   int missed = 0;
   for (const std::string& node : choices.nodes_or({"v100x4", "a100x4"})) {
     for (const auto& [a, b] : {std::pair{0, 1}, {0, 2}, {1, 2}}) {
-      const test::ScratchFolder folder;
-      const std::string slower = folder.write("node.json", with_slower_link(node, a, b, kFactor));
-      for (const std::uint64_t size : choices.sizes.empty() ? parse_sizes("256M") : choices.sizes) {
-        const Words arguments{std::to_string(size), std::to_string(a), std::to_string(b),
-                              std::to_string(kFactor)};
-        Report report =
-            launch({.node = node, .program = "plait-link-drop", .arguments = arguments}, Transport::plait);
-        for (const int phase : {1, 2}) {
-          Result& result = report.results.at(phase);
-          const double first = result.bytes / result.seconds.front() / 1e9;
-          result.seconds.erase(result.seconds.begin(), result.seconds.begin() + kSettling);
-          const double optimum = explain(phase == 1 ? slower : node, size).optimal_gbps;
-          const bool slow = result.gbps() < kLeastShare * optimum;
-          missed += slow ? 1 : 0;
-          fmt::print(kColumns, node_label(node), fmt::format("{}-{}", a, b), format_size(size),
-                     phase == 1 ? "dropped" : "recovered", fmt::format("{:.1f}", first),
-                     fmt::format("{:.1f}", result.gbps()), fmt::format("{:.1f}", optimum),
-                     fmt::format("{:.1f}%", 100 * result.gbps() / optimum), verdict(slow));
-        }
-      }
+      missed += show_drop(node, a, b, 256 * kMiB, 1);
+      missed += show_drop(node, a, b, 128 * kMiB, 4);
     }
   }
   fmt::print("\n");

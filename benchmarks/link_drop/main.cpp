@@ -11,11 +11,11 @@
 namespace plait::bench {
 namespace {
 
-constexpr int kMessagesInAPhase = 25;
+constexpr int kMessagesInAPhase = 32;
 
-void run(std::uint64_t size, int gpu, int other, double factor) {
+void run(std::uint64_t size, int window, int gpu, int other, double factor) {
   const RankGpu own({});
-  Exchange exchange(flows_of("one-way", rank_count()), size, 1, size);
+  Exchange exchange(flows_of("one-way", rank_count()), size, window, size * window);
   std::uint64_t round = 0;
   for (const double phase_factor : {1.0, factor, 1.0}) {
     if (my_rank() == 0 && virtual_node_set_link_factor(gpu, other, phase_factor) != 0)
@@ -23,14 +23,15 @@ void run(std::uint64_t size, int gpu, int other, double factor) {
     // The messages follow each other at once, so a phase's bytes are checked as a whole.
     exchange.prepare(++round);
     std::vector<double> seconds;
-    for (int message = 0; message < kMessagesInAPhase; ++message) {
+    for (int message = 0; message < kMessagesInAPhase; message += window) {
       line_up();
       const double start = MPI_Wtime();
       exchange.run();
       seconds.push_back(largest_of_all(MPI_Wtime() - start));
     }
     exchange.verify(round);
-    if (my_rank() == 0) fmt::print("{{\"bytes\": {}, \"seconds\": [{}]}}\n", size, fmt::join(seconds, ", "));
+    if (my_rank() == 0)
+      fmt::print("{{\"bytes\": {}, \"seconds\": [{}]}}\n", size * window, fmt::join(seconds, ", "));
   }
 }
 
@@ -40,7 +41,8 @@ void run(std::uint64_t size, int gpu, int other, double factor) {
 int main(int argc, char** argv) {
   using namespace plait::bench;
   return run_ranks("plait-link-drop", [&] {
-    if (argc != 6) throw BadUsage("give --json SIZE GPU OTHER FACTOR; plait-bench link-drop does");
-    run(message_size(argv[2]), std::stoi(argv[3]), std::stoi(argv[4]), std::stod(argv[5]));
+    if (argc != 7) throw BadUsage("give --json SIZE WINDOW GPU OTHER FACTOR; plait-bench link-drop does");
+    run(message_size(argv[2]), std::stoi(argv[3]), std::stoi(argv[4]), std::stoi(argv[5]),
+        std::stod(argv[6]));
   });
 }
