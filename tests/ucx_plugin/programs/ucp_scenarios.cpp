@@ -25,7 +25,7 @@ struct Side {
 };
 
 // Two messages, one each way.
-void swap(const Side& side, const Worker& worker, const Endpoint& endpoint, int tag) {
+void trade(const Side& side, const Worker& worker, const Endpoint& endpoint, int tag) {
   const Message mine(2 * tag + side.rank.index);
   const Message theirs;
   ucs_status_ptr_t receiving = worker.receive(theirs, tag);
@@ -35,7 +35,7 @@ void swap(const Side& side, const Worker& worker, const Endpoint& endpoint, int 
   theirs.expect(2 * tag + 1 - side.rank.index);
 }
 
-void tags(const Side& side) { swap(side, side.worker, side.endpoint, 0); }
+void tags(const Side& side) { trade(side, side.worker, side.endpoint, 0); }
 
 // One message, with that kind of memory at both ends.
 template <CUdeviceptr (*Allocate)(std::size_t)>
@@ -103,7 +103,7 @@ void threads(const Side& side) {
   for (int tag = 0; auto& result : swaps) {
     result = std::async(std::launch::async, [&side, tag = tag++] {
       const bench::CurrentGpu gpu(side.rank.index);
-      swap(side, side.worker, side.endpoint, tag);
+      trade(side, side.worker, side.endpoint, tag);
     });
   }
   for (auto& result : swaps) result.get();
@@ -119,9 +119,9 @@ void workers(const Side& side) {
     const Endpoint third_endpoint(third, side.channel);
     auto beside = std::async(std::launch::async, [&] {
       const bench::CurrentGpu gpu(side.rank.index);
-      swap(side, second, second_endpoint, 1);
+      trade(side, second, second_endpoint, 1);
     });
-    swap(side, third, third_endpoint, 2);
+    trade(side, third, third_endpoint, 2);
     beside.get();
     side.worker.meet(side.channel);
   }
@@ -141,6 +141,7 @@ void close_in_flight(const Side& side) {
     const RemoteMessage source(endpoint, side.channel);
     const std::array<Message, 4> copies;
     std::vector<ucs_status_ptr_t> gets;
+    gets.reserve(copies.size());
     for (const Message& copy : copies) gets.push_back(source.get(copy));
     worker.finish(endpoint.close(Flags));
     for (std::size_t index = 0; index < gets.size(); ++index) {
@@ -169,6 +170,7 @@ void killed_peer(const Side& side) {
     const std::array<Message, kMessages> copies;
     const Endpoint doomed(side.worker, side.rank.channels[1]);
     std::vector<ucs_status_ptr_t> receives;
+    receives.reserve(kMessages);
     for (const Message& copy : copies) receives.push_back(side.worker.receive(copy, 7));
     side.worker.progress_until([&] { return doomed.has_failed(); });
     int failed = 0;

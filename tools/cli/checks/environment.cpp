@@ -29,7 +29,7 @@ std::optional<Settings> check_settings(Findings& findings) try {
   for (const std::string& line : unknown_variables()) {
     findings.push_back({Level::warning, "settings", line, "correct the variable's name, or unset it"});
   }
-  const Settings settings = settings_under_ucx();
+  Settings settings = settings_under_ucx();
   findings.push_back(settings.enable ? Finding{Level::ok, "settings", "all values are valid"}
                                      : Finding{Level::warning, "settings", "Plait is switched off",
                                                "unset PLAIT_ENABLE and UCX_PLAIT_ENABLE"});

@@ -29,6 +29,7 @@ void survey_node(const Parent& parent, const Settings& settings) {
   const Discovery discovery = discover();
   const KnownNode known = know_node(discovery, settings.profile);
   std::vector<bool> busy;
+  busy.reserve(discovery.node.gpus.size());
   for (const Gpu& gpu : discovery.node.gpus) busy.push_back(is_busy(gpu));
   parent.send({{"node", Json(node_to_json(discovery.node))},
                {"busy", busy},
