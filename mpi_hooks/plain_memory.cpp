@@ -1,9 +1,8 @@
 #include "mpi_hooks/plain_memory.hpp"
 
 #include <algorithm>
-#include <cinttypes>
-#include <cstdio>
 #include <fstream>
+#include <sstream>
 #include <string>
 
 namespace plait::mpi {
@@ -13,7 +12,8 @@ PlainMemory::PlainMemory() {
   for (std::string line; std::getline(maps, line);) {
     std::uintptr_t begin = 0;
     std::uintptr_t end = 0;
-    if (std::sscanf(line.c_str(), "%" SCNxPTR "-%" SCNxPTR, &begin, &end) != 2) continue;
+    char dash = 0;
+    std::istringstream(line) >> std::hex >> begin >> dash >> end;
     if (line.ends_with(" [heap]")) heap_begin_ = std::min(heap_begin_, begin);
     if (line.ends_with(" [stack]")) {
       stack_begin_ = begin;

@@ -17,13 +17,13 @@ class Recycling {
   explicit Recycling(const Recycling<Other>& /*other*/) {}
 
   Item* allocate(std::size_t count) {
-    if (count != 1 || spares_ == nullptr) return std::allocator<Item>().allocate(count);
-    return reinterpret_cast<Item*>(std::exchange(spares_, spares_->next));
+    if (count != 1 || spares == nullptr) return std::allocator<Item>().allocate(count);
+    return reinterpret_cast<Item*>(std::exchange(spares, spares->next));
   }
 
   void deallocate(Item* items, std::size_t count) {
     if (count != 1) return std::allocator<Item>().deallocate(items, count);
-    spares_ = new (items) Spare{spares_};
+    spares = new (items) Spare{spares};
   }
 
   bool operator==(const Recycling&) const = default;
@@ -33,7 +33,7 @@ class Recycling {
     Spare* next;
   };
 
-  static inline Spare* spares_ = nullptr;
+  static inline Spare* spares = nullptr;
 };
 
 }  // namespace plait::mpi

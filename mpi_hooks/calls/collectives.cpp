@@ -130,9 +130,10 @@ Outcome all_to_all(Hook& hook, MPI_Comm handle, const Side<Width>& out, const Si
 
 // The root deals a piece to each other rank, and those swap them: no byte leaves the root twice.
 void scatter_and_gather(Hook& hook, const Communicator& comm, const Buffer& whole, int root) {
+  const std::size_t pieces = comm.peers.size();
   const auto piece_of = [&](int rank) {
     const std::size_t index = rank < root ? rank : rank - 1;
-    const auto edge = [&](std::size_t at) { return whole.bytes() * at / (comm.size - 1); };
+    const auto edge = [&](std::size_t at) { return whole.bytes() * at / pieces; };
     return hook.types.bytes(whole.address + edge(index), edge(index + 1) - edge(index));
   };
   Exchange exchange(hook, comm);
@@ -148,6 +149,16 @@ void scatter_and_gather(Hook& hook, const Communicator& comm, const Buffer& whol
   exchange.run();
 }
 
+void send_to_each(Hook& hook, const Communicator& comm, const Buffer& whole, int root) {
+  Exchange exchange(hook, comm);
+  if (comm.rank == root) {
+    for (const auto& member : comm.peers) exchange.send(whole, member.rank);
+  } else {
+    exchange.receive(whole, root);
+  }
+  exchange.run();
+}
+
 template <typename Width, typename Real>
 Outcome broadcast(Hook& hook, MPI_Comm handle, const Side<Width>& side, int root, Real real) {
   if (handle == MPI_COMM_NULL) return kPassOn;
@@ -159,16 +170,7 @@ Outcome broadcast(Hook& hook, MPI_Comm handle, const Side<Width>& side, int root
     const bool in_pieces = bytes / (comm.size - 1) >= hook.threshold;
     if (ranks_agree_to_exchange(hook, comm, hook.staging.is_on_gpu(whole),
                                 in_pieces && !whole.is_contiguous())) {
-      if (in_pieces) {
-        scatter_and_gather(hook, comm, whole, root);
-        return MPI_SUCCESS;
-      }
-      Exchange exchange(hook, comm);
-      if (!sends) exchange.receive(whole, root);
-      for (const auto& member : comm.peers) {
-        if (sends) exchange.send(whole, member.rank);
-      }
-      exchange.run();
+      (in_pieces ? scatter_and_gather : send_to_each)(hook, comm, whole, root);
       return MPI_SUCCESS;
     }
   }

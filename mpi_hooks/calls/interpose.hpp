@@ -50,9 +50,11 @@ int intercept(MPI_Comm comm, Real real, Body body) {
 
 // The last argument gives the Outcome. It may use `hook`, and `real()` to make the call as it stands.
 #define PLAIT_HOOK(name, error_comm, parameters, arguments, ...)                            \
-  static int own_##name parameters {                                                        \
+  namespace {                                                                               \
+  int own_##name parameters {                                                               \
     const auto real = [&] { return REAL(name) arguments; };                                 \
     return intercept(error_comm, real, [&](Hook& hook) -> Outcome { return __VA_ARGS__; }); \
+  }                                                                                         \
   }                                                                                         \
   PLAIT_EXPORT_CALL(name, parameters, arguments)
 

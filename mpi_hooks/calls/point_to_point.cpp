@@ -81,8 +81,7 @@ Outcome make_send(Hook& hook, Mode mode, const Message& message, MPI_Request* re
   return hand_out_persistent(hook, make_owned<Send>(hook, mode, message), request, real);
 }
 
-template <typename Real>
-Outcome receive(Hook& hook, const Message& message, MPI_Status*& status, Real real) {
+Outcome receive(Hook& hook, const Message& message, MPI_Status* status) {
   if (!is_sound_receive(hook, message)) return kPassOn;
   const bool may_be_marked = hook.comms[message.comm]->may_hear_peer(message.rank);
   if (!hook.is_quiet() || (hook.threaded && may_be_marked) || hook.needs_mirror(message)) {
@@ -91,12 +90,12 @@ Outcome receive(Hook& hook, const Message& message, MPI_Status*& status, Real re
   if (!may_be_marked) return kPassOn;
   // No other receive is posted, or can be, so MPI may block.
   StatusSlot slot(status);
-  status = &*slot;
-  const int error = real();
-  if (error != MPI_SUCCESS || !is_empty_message(*status)) return error;
+  const int error = REAL_WIDEST(Recv)(const_cast<void*>(message.address), static_cast<Count>(message.count),
+                                      message.type, message.rank, message.tag, message.comm, &*slot);
+  if (error != MPI_SUCCESS || !is_empty_message(*slot)) return error;
   const Owned<Receive> operation = make_owned<Receive>(hook, message);
   operation->start_late();
-  return finish(*operation, *status, error);
+  return finish(*operation, *slot, error);
 }
 
 Outcome start_receive(Hook& hook, const Message& message, MPI_Request* request) {
@@ -123,7 +122,7 @@ Owned<Receive> start_both(Hook& hook, const Message& out, const Message& in, Buf
   const auto is_member = [size = hook.comms[in.comm]->size](int rank) {
     return rank == MPI_PROC_NULL || (rank >= 0 && rank < size);
   };
-  if (!is_member(out.rank) || !(is_member(in.rank) || in.rank == MPI_ANY_SOURCE)) return nullptr;
+  if (!is_member(out.rank) || (!is_member(in.rank) && in.rank != MPI_ANY_SOURCE)) return nullptr;
 
   Owned<Send> sending = make_owned<Send>(hook, Mode::standard, out);
   Owned<Receive> receiving = make_owned<Receive>(hook, in);
@@ -172,7 +171,7 @@ Outcome start_exchange(Hook& hook, const Message& out, const Message& in, Buffer
   SENDS(Rsend##c, Irsend##c, Rsend_init##c, Mode::ready, Width)                                               \
   SENDS(Bsend##c, Ibsend##c, Bsend_init##c, Mode::buffered, Width)                                            \
   PLAIT_HOOK(Recv##c, comm, (void* buffer, MESSAGE_PARAMETERS(Width), MPI_Status* status), (MESSAGE, status), \
-             receive(hook, {MESSAGE}, status, real))                                                          \
+             receive(hook, {MESSAGE}, status))                                                                \
   PLAIT_HOOK(Irecv##c, comm, (void* buffer, MESSAGE_PARAMETERS(Width), MPI_Request* request),                 \
              (MESSAGE, request), start_receive(hook, {MESSAGE}, request))                                     \
   PLAIT_HOOK(Recv_init##c, comm, (void* buffer, MESSAGE_PARAMETERS(Width), MPI_Request* request),             \

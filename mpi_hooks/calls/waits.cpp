@@ -70,8 +70,9 @@ int try_one(Hook& hook, Batch& batch, int& done, MPI_Status* status, Real real) 
 }
 
 Outcome wait_one(Hook& hook, MPI_Request* request, MPI_Status* status) {
+  if (request == nullptr) return kPassOn;
   // The usual case needs no batch. Should another thread cancel the receive meanwhile, MPI can do that alone.
-  const auto found = request == nullptr ? hook.requests.end() : hook.requests.find(*request);
+  const auto found = hook.requests.find(*request);
   if (found != hook.requests.end() && found->second->can_be_cancelled() &&
       found->second->request == *request) {
     const Owned<> receive = std::move(hook.requests.extract(found).mapped());

@@ -85,9 +85,8 @@ TEST_F(UnderOpenMpi, ABadSettingTurnsItOffWithTheReason) {
 }
 
 TEST_F(UnderOpenMpi, JacobiReachesTheSameResidual) {
-  const Words ranks{
-      "-n",  "4", PLAIT_BIN_DIR "/plait-jacobi", "--json", "--halo", "1M", "--rows", "8", "--compute-time",
-      "10us"};
+  const std::string jacobi = PLAIT_BIN_DIR "/plait-jacobi";
+  const Words ranks{"-n", "4", jacobi, "--json", "--halo", "1M", "--rows", "8", "--compute-time", "10us"};
   const JobOutcome stock = mpi.run(ranks, {}, {"--mpi-hook", "--stock"});
   const JobOutcome hooked = mpi.run(ranks);
   EXPECT_EQ(stock.bytes.total(), 0);

@@ -77,10 +77,10 @@ Topology make_topology(Round& round) {
 void exchange_unevenly(Round& round, const Topology& topology, int way) {
   const std::uint64_t seed = round.shared.seed();
   const int me = rank_in(topology.comm);
-  std::vector<int> to;
-  std::vector<int> from;
-  for (const int rank : topology.targets) to.push_back(length_between(seed, me, rank));
-  for (const int rank : topology.sources) from.push_back(length_between(seed, rank, way == 0 ? 0 : me));
+  std::vector<int> to = topology.targets;
+  std::vector<int> from = topology.sources;
+  for (int& entry : to) entry = length_between(seed, me, entry);
+  for (int& entry : from) entry = length_between(seed, entry, way == 0 ? 0 : me);
   const Blocks out(round, way == 0 ? std::vector{length_between(seed, me, 0)} : to);
   const Blocks in(round, from);
   const std::vector<MPI_Datatype> ints(8, MPI_INT);

@@ -101,11 +101,11 @@ class Messages {
       const auto match = std::ranges::find_if(
           in_, [&](const Letter& other) { return has_tag(other) && other.from == wanted.from; });
       const int way = may_block ? dice_.below(9) : dice_.below(3);
-      const bool truncates = dice_.one_in(15) && match->ints > 1'024 && !(kIsMpich && way == 2);
+      const bool truncates = dice_.one_in(15) && match->ints > 1'024 && (!kIsMpich || way != 2);
       const int room =
           truncates ? dice_.below(match->ints) : match->ints + (dice_.one_in(2) ? dice_.length() : 0);
       in_.erase(match);
-      const bool any_source = dice_.one_in(2) && alone && !(kIsMpich && truncates);
+      const bool any_source = dice_.one_in(2) && alone && (!kIsMpich || !truncates);
       receive(any_source ? MPI_ANY_SOURCE : wanted.from, tag, room, way);
     }
   }
