@@ -21,7 +21,7 @@ target_link_options(plait_bench_gpu INTERFACE LINKER:--enable-new-dtags)
 add_library(plait_bench_ranks STATIC common/ranks.cpp)
 target_link_libraries(plait_bench_ranks PUBLIC plait_bench_gpu MPI::MPI_CXX)
 
-add_executable(plait-bandwidth bandwidth/exchange.cpp bandwidth/main.cpp bandwidth/options.cpp)
+add_executable(plait-bandwidth bandwidth/collective.cpp bandwidth/exchange.cpp bandwidth/main.cpp bandwidth/options.cpp)
 target_link_libraries(plait-bandwidth PRIVATE plait_bench_ranks CLI11::CLI11)
 
 add_executable(plait-jacobi jacobi/main.cpp jacobi/options.cpp jacobi/sweeps.cpp)
@@ -34,6 +34,7 @@ add_executable(plait-link-drop bandwidth/exchange.cpp link_drop/main.cpp)
 target_link_libraries(plait-link-drop PRIVATE plait_bench_ranks plait_virtual_core)
 
 add_subdirectory(hook)
+add_subdirectory(one_gpu)
 
 add_executable(plait-bench
   ../tests/support/command.cpp
@@ -45,13 +46,15 @@ add_executable(plait-bench
   compare/jacobi.cpp
   compare/job.cpp
   compare/main.cpp
+  compare/one_gpu.cpp
   compare/overhead.cpp
+  compare/plot.cpp
   compare/rates.cpp
 )
 target_compile_definitions(plait-bench PRIVATE
   PLAIT_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" PLAIT_MPICH_PREFIX="${PLAIT_MPICH_PREFIX}")
 target_link_libraries(plait-bench PRIVATE
-  plait_bench_logic plait_cuda_headers CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+  plait_bench_logic plait_cuda_headers CLI11::CLI11 nlohmann_json::nlohmann_json pugixml::pugixml ${CMAKE_DL_LIBS})
 
 # Optimising the command-line parser would take longer than all the rest.
 set_source_files_properties(bandwidth/options.cpp compare/main.cpp jacobi/options.cpp PROPERTIES COMPILE_OPTIONS -O0)

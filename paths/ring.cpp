@@ -3,19 +3,16 @@
 namespace plait {
 
 std::shared_ptr<Ring> Ring::in_host(gpu::Context& context, Descriptor pages, std::size_t bytes) {
-  auto ring = std::make_shared<Ring>();
-  ring->pages_ = map_pages(pages, bytes);
-  ring->memory_ = context.pin(ring->pages_.get(), bytes);
+  Mapped<void> mapped = map_pages(pages, bytes);
+  auto ring = std::make_shared<Ring>(context.pin(mapped.get(), bytes), bytes);
+  ring->pages_ = std::move(mapped);
   ring->descriptor_ = std::move(pages);
-  ring->bytes_ = bytes;
   return ring;
 }
 
 std::shared_ptr<Ring> Ring::on_gpu(gpu::Context& context, Descriptor memory, std::size_t bytes) {
-  auto ring = std::make_shared<Ring>();
-  ring->memory_ = context.map_shareable(memory, bytes);
+  auto ring = std::make_shared<Ring>(context.map_shareable(memory, bytes), bytes);
   ring->descriptor_ = std::move(memory);
-  ring->bytes_ = bytes;
   return ring;
 }
 

@@ -18,6 +18,7 @@ class Ring {
   // The end of a ring holds a pattern, by which each receiver tests the route.
   static constexpr std::size_t kPatternBytes = Probe::kPatternBytes;
 
+  Ring(std::unique_ptr<gpu::Memory> memory, std::size_t bytes) : bytes_(bytes), memory_(std::move(memory)) {}
   static std::shared_ptr<Ring> in_host(gpu::Context& context, Descriptor pages, std::size_t bytes);
   static std::shared_ptr<Ring> on_gpu(gpu::Context& context, Descriptor memory, std::size_t bytes);
 

@@ -46,7 +46,10 @@ if(PLAIT_NVTX_INCLUDE_DIR)
   set_source_files_properties(nvtx.cpp PROPERTIES COMPILE_DEFINITIONS PLAIT_HAS_NVTX)
 endif()
 
-add_library(plait SHARED api.cpp)
+add_library(plait_api OBJECT api.cpp)
+target_link_libraries(plait_api PRIVATE plait_runtime)
+
+add_library(plait SHARED $<TARGET_OBJECTS:plait_api>)
 target_include_directories(plait PUBLIC include)
 target_link_libraries(plait PRIVATE plait_runtime)
 # Its threads and its handler at exit outlive a dlclose.

@@ -58,6 +58,15 @@ void Exchange::run() {
   MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE);
 }
 
+void PingPong::run() {
+  if (sends_.empty()) return;
+  const int count = static_cast<int>(size_);
+  const int peer = sends_.front().peer;
+  if (my_rank() == 0) MPI_Send(message(sends_.front(), 0), count, MPI_BYTE, peer, 0, MPI_COMM_WORLD);
+  MPI_Recv(message(receives_.front(), 0), count, MPI_BYTE, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  if (my_rank() == 1) MPI_Send(message(sends_.front(), 0), count, MPI_BYTE, peer, 0, MPI_COMM_WORLD);
+}
+
 void Exchange::verify(std::uint64_t round) {
   for (const End& end : receives_) {
     const Payload payload(end.flow, round);

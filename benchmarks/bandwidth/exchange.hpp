@@ -5,25 +5,24 @@
 #include <cstdint>
 #include <vector>
 
+#include "benchmarks/bandwidth/operation.hpp"
 #include "benchmarks/bandwidth/pattern.hpp"
 #include "benchmarks/common/gpu.hpp"
 
 namespace plait::bench {
 
 // One rank's part in sending a window of messages along every flow.
-class Exchange {
+class Exchange : public Operation {
  public:
   // Each message has its own buffer until a rank's sending, or its receiving, needs more than `memory` bytes.
   // Beyond that the window goes round the buffers that fit.
   Exchange(const std::vector<Flow>& flows, std::size_t size, int window, std::size_t memory);
 
-  // Fills the sources and clears the destinations.
-  void prepare(std::uint64_t round);
-  void run();
-  // Throws at the first wrong byte.
-  void verify(std::uint64_t round);
+  void prepare(std::uint64_t round) override;
+  void run() override;
+  void verify(std::uint64_t round) override;
 
- private:
+ protected:
   struct End {
     int flow;
     int peer;
@@ -38,6 +37,13 @@ class Exchange {
   std::vector<End> receives_;
   std::vector<MPI_Request> requests_;
   std::vector<std::uint64_t> scratch_;
+};
+
+// Rank 1 answers each of rank 0's messages.
+class PingPong final : public Exchange {
+ public:
+  explicit PingPong(std::size_t size) : Exchange({{0, 1}, {1, 0}}, size, 1, size) {}
+  void run() override;
 };
 
 }  // namespace plait::bench

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <random>
 
+#include "benchmarks/bandwidth/collective.hpp"
 #include "benchmarks/bandwidth/exchange.hpp"
 #include "benchmarks/bandwidth/options.hpp"
 #include "benchmarks/common/figures.hpp"
@@ -16,7 +17,7 @@ class Benchmark {
  public:
   explicit Benchmark(const BandwidthOptions& options)
       : options_(options),
-        flows_(flows_of(options.pattern, rank_count())),
+        flows_(flows_of(options.is_latency() ? "one-way" : options.pattern, rank_count())),
         random_(static_cast<std::uint64_t>(options.seed) << 32 | my_rank()) {}
 
   void run() {
@@ -30,6 +31,15 @@ class Benchmark {
  private:
   std::uint64_t volume(std::uint64_t size) const { return size * options_.window * flows_.size(); }
 
+  std::unique_ptr<Operation> operation_of(std::uint64_t size) const {
+    if (options_.pattern == "latency") return std::make_unique<PingPong>(size);
+    if (options_.pattern == "allreduce")
+      return std::make_unique<Collective>(Collective::Kind::allreduce, size);
+    if (options_.pattern == "broadcast")
+      return std::make_unique<Collective>(Collective::Kind::broadcast, size);
+    return std::make_unique<Exchange>(flows_, size, options_.window, options_.memory);
+  }
+
   std::vector<double> measure(std::uint64_t size) {
     // Filling and checking cost more than sending, so the defaults shrink as an exchange grows.
     constexpr std::uint64_t kGiB = 1 << 30;
@@ -37,12 +47,13 @@ class Benchmark {
     const int warmup = options_.warmup.value_or(huge ? 1 : 2);
     const int iterations =
         options_.iterations.value_or(huge ? 1 : std::clamp<std::uint64_t>(kGiB / 4 / volume(size), 3, 21));
-    Exchange exchange(flows_, size, options_.window, options_.memory);
+    const auto operation = operation_of(size);
+    const int legs = options_.pattern == "latency" ? 2 : 1;
     std::vector<double> seconds;
     for (int iteration = -warmup; iteration < iterations; ++iteration, ++round_) {
-      exchange.prepare(round_);
-      const double took = time(exchange);
-      exchange.verify(round_);
+      operation->prepare(round_);
+      const double took = time(*operation) / legs;
+      operation->verify(round_);
       if (iteration >= 0) seconds.push_back(took);
     }
     MPI_Barrier(MPI_COMM_WORLD);  // no row is printed until every rank has found its bytes right
@@ -50,20 +61,22 @@ class Benchmark {
   }
 
   // From a barrier until the slowest rank is done, less the compute time.
-  double time(Exchange& exchange) {
+  double time(Operation& operation) {
     const double skew = std::uniform_real_distribution()(random_) * options_.skew;
     line_up();
     sleep_for(options_.compute_time);
     const double start = MPI_Wtime();
     sleep_for(skew);
-    exchange.run();
+    operation.run();
     return largest_of_all(MPI_Wtime() - start);
   }
 
   void print_heading() const {
-    fmt::print("# {}, {} ranks, window {}; medians, and the rate is the sum over all senders\n",
+    fmt::print("# {}, {} ranks, window {}; medians, and a rate is the sum over all senders\n",
                options_.pattern, rank_count(), options_.window);
-    fmt::print("# {:<10}{:>14}{:>14}{:>10}\n", "Size", "GB/s", "Time (us)", "Spread");
+    fmt::print("# Send Buffer on DEVICE (D) and Receive Buffer on DEVICE (D)\n");
+    fmt::print("{:<10}{:>18}{:>14}\n", "# Size", options_.is_latency() ? "Latency (us)" : "Bandwidth (MB/s)",
+               "Spread (%)");
   }
 
   void print_row(std::uint64_t size, const std::vector<double>& seconds) const {
@@ -73,8 +86,8 @@ class Benchmark {
                  "\n",
                  size, volume(size), gbps, fmt::join(seconds, ", "));
     } else {
-      fmt::print("{:<12}{:>14.4f}{:>14.2f}{:>9.1f}%\n", size, gbps, median(seconds) * 1e6,
-                 spread(seconds) * 100);
+      fmt::print("{:<10}{:>18.2f}{:>14.1f}\n", size,
+                 options_.is_latency() ? median(seconds) * 1e6 : gbps * 1e3, spread(seconds) * 100);
     }
     std::fflush(stdout);
   }

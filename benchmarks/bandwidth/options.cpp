@@ -9,21 +9,30 @@ namespace plait::bench {
 std::optional<BandwidthOptions> parse_bandwidth_options(int argc, char** argv) {
   BandwidthOptions options{.sizes = parse_sizes("1:64M")};
   CLI::App app("Times MPI messages between GPU buffers, and checks every byte.", "plait-bandwidth");
-  app.add_option("--pattern", options.pattern, "Who sends to whom")
-      ->check(CLI::IsMember(pattern_names()))
+  std::vector<std::string> patterns = pattern_names();
+  patterns.insert(patterns.end(), kLatencyTests.begin(), kLatencyTests.end());
+  app.add_option("--pattern", options.pattern, "Who sends to whom; the last three show a latency")
+      ->check(CLI::IsMember(patterns))
       ->capture_default_str();
   add_gpus_option(app, options.gpus);
   app.add_option_function<std::string>(
          "--sizes", [&](const std::string& text) { options.sizes = parse_sizes(text); },
          "Sizes and ranges: 8M,64M or FIRST:LAST[:FACTOR]")
       ->default_str("1:64M");
-  app.add_option("--window", options.window, "Messages in flight from a sender to a receiver")
+  app.add_option_function<std::string>(
+      "-m,--message-size",
+      [&](const std::string& text) {
+        options.sizes = parse_sizes(text.find(':') == std::string::npos ? "1:" + text : text);
+      },
+      "The sizes as the OSU benchmarks take them: [MIN:]MAX");
+  app.add_option("-W,--window,--window-size", options.window,
+                 "Messages in flight from a sender to a receiver")
       ->check(CLI::Range(1, 4096))
       ->capture_default_str();
-  app.add_option("--iterations", options.iterations,
+  app.add_option("-i,--iterations", options.iterations,
                  "Timed exchanges of a size; by default 1 to 21, by volume")
       ->check(CLI::Range(1, 1'000'000));
-  app.add_option("--warmup", options.warmup, "Exchanges before those; by default 1 or 2")
+  app.add_option("-x,--warmup", options.warmup, "Exchanges before those; by default 1 or 2")
       ->check(CLI::Range(0, 1'000'000));
   app.add_option("--memory", options.memory,
                  "What a rank may allocate in each direction before buffers are shared")
@@ -36,6 +45,7 @@ std::optional<BandwidthOptions> parse_bandwidth_options(int argc, char** argv) {
   app.add_option("--seed", options.seed, "For the skew")->capture_default_str();
   app.add_flag("--json", options.json, "Print one line of JSON a size, with the time of every exchange");
   if (!parse_on_every_rank(app, argc, argv)) return std::nullopt;
+  if (options.is_latency() && options.window > 1) throw BadUsage(options.pattern + " has no window");
   return options;
 }
 

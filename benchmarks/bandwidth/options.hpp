@@ -1,11 +1,15 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace plait::bench {
+
+inline constexpr std::array kLatencyTests{"latency", "allreduce", "broadcast"};
 
 struct BandwidthOptions {
   std::string pattern = "one-way";
@@ -19,6 +23,8 @@ struct BandwidthOptions {
   double skew = 0;
   unsigned seed = 1;
   bool json = false;
+
+  bool is_latency() const { return std::ranges::find(kLatencyTests, pattern) != kLatencyTests.end(); }
 };
 
 // Empty if the user only asked for help. Throws BadUsage.

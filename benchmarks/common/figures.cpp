@@ -1,6 +1,6 @@
 #include "benchmarks/common/figures.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <limits>
@@ -54,6 +54,11 @@ double spread(const std::vector<double>& samples) {
   const double middle = median(samples);
   const auto [least, greatest] = std::ranges::minmax(samples);
   return (greatest - least) / middle;
+}
+
+void print_result(std::string_view name, std::uint64_t bytes, const std::vector<double>& seconds) {
+  fmt::print("{{\"name\": \"{}\", \"bytes\": {}, \"seconds\": [{}]}}\n", name, bytes,
+             fmt::join(seconds, ", "));
 }
 
 }  // namespace plait::bench

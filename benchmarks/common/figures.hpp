@@ -18,4 +18,7 @@ double median(std::vector<double> samples);
 // From the least sample to the greatest, as a fraction of the median.
 double spread(const std::vector<double>& samples);
 
+// A line of JSON, as plait-bench reads it.
+void print_result(std::string_view name, std::uint64_t bytes, const std::vector<double>& seconds);
+
 }  // namespace plait::bench

@@ -14,8 +14,8 @@ constexpr std::uint64_t kShareFrom = 64 * kMiB;
 constexpr double kCallLimitNs = 100;
 
 Words mpis() {
-  return std::filesystem::exists(PLAIT_BIN_DIR "/plait-bandwidth-mpich") ? Words{"openmpi", "mpich"}
-                                                                         : Words{"openmpi"};
+  return std::filesystem::exists(program_folder() / "plait-bandwidth-mpich") ? Words{"openmpi", "mpich"}
+                                                                             : Words{"openmpi"};
 }
 
 const char* label_of(const std::string& mpi) { return mpi == "mpich" ? "MPICH" : "Open MPI, ob1"; }

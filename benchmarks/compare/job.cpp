@@ -25,7 +25,7 @@ Words plait_arguments(const Job& job, Transport transport) {
   append(words, mpich ? Words{"--", PLAIT_MPICH_PREFIX "/bin/mpiexec", "-genv", "MPIR_CVAR_CH4_NETMOD", "ofi"}
                       : Words{"--", "mpirun", "--oversubscribe"});
   if (job.hooked_mpi == "openmpi") append(words, {"--mca", "pml", "ob1"});
-  const std::string program = PLAIT_BIN_DIR "/" + job.program + (mpich ? "-mpich" : "");
+  const std::string program = program_folder() / (job.program + (mpich ? "-mpich" : ""));
   for (int group = 0; group < (job.masked ? job.ranks : 1); ++group) {
     if (group > 0) append(words, {":"});
     if (job.masked) append(words, {"-x", fmt::format("CUDA_VISIBLE_DEVICES={}", group)});
@@ -33,6 +33,11 @@ Words plait_arguments(const Job& job, Transport transport) {
     append(words, job.arguments);
   }
   return words;
+}
+
+test::Outcome run_plait(Words arguments, const Words& variables = {}) {
+  arguments.insert(arguments.begin(), program_folder() / "plait");
+  return test::run(arguments, variables);
 }
 
 Result read_result(const nlohmann::json& line) {
@@ -51,8 +56,12 @@ Result read_result(const nlohmann::json& line) {
 
 double Result::gbps() const { return bytes / median(seconds) / 1e9; }
 
+std::filesystem::path program_folder() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path();
+}
+
 std::string ask_plait(const Words& arguments) {
-  const test::Outcome outcome = test::run_plait(arguments);
+  const test::Outcome outcome = run_plait(arguments);
   if (outcome.status != 0) throw std::runtime_error(outcome.err);
   return outcome.out;
 }
@@ -77,9 +86,10 @@ Report launch(const Job& job, Transport transport) {
   const test::ScratchFolder statistics;
   const Words arguments = plait_arguments(job, transport);
   Words variables{"PLAIT_STATS=" + statistics.path().string()};
-  // A virtual job has no use for libfabric, whose probing takes a second.
-  if (!job.node.empty()) append(variables, {"PLAIT_PROFILE=" + job.profile, "OMPI_MCA_btl=^ofi"});
-  const test::Outcome outcome = test::run_plait(arguments, variables);
+  // A virtual figure must not depend on what its user has measured before, nor wait a second for libfabric.
+  if (!job.node.empty()) append(variables, {"PLAIT_PROFILE=none", "OMPI_MCA_btl=^ofi"});
+  append(variables, job.variables);
+  const test::Outcome outcome = run_plait(arguments, variables);
 
   Report report;
   std::istringstream lines(outcome.out);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <string>
 #include <vector>
@@ -18,8 +19,7 @@ struct Job {
   Words arguments;
   bool wall_clock = false;   // on a virtual node, in place of logical time
   std::string hooked_mpi{};  // openmpi or mpich, run without UCX and with the MPI hook; empty for UCX
-  std::string profile =
-      "none";  // on a virtual node, where a figure must not depend on what its user has saved
+  Words variables{};         // NAME=VALUE
 };
 
 enum class Transport { stock, plait };
@@ -45,6 +45,9 @@ struct Report {
   // "direct 34%, relay 59%, host 7%"
   std::string shares() const;
 };
+
+// Where this program and the others are.
+std::filesystem::path program_folder();
 
 // What a command of `plait` prints. Throws with what it said if it fails.
 std::string ask_plait(const Words& arguments);

@@ -15,6 +15,7 @@ int show(const std::string& name, const Choices& choices) {
   if (name == "calibration") return show_calibration();
   if (name == "prediction") return show_prediction(choices);
   if (name == "link-drop") return show_link_drop(choices);
+  if (name == "one-gpu") return show_one_gpu(choices);
   if (name == "overhead") return show_overhead(choices);
   if (name == "hook") return show_hook(choices);
   (name == "jacobi" ? show_jacobi : show_demo)(choices);
@@ -24,13 +25,15 @@ int show(const std::string& name, const Choices& choices) {
 int run(int argc, char** argv) {
   std::vector<std::pair<std::string, std::string>> known;
   for (const RateTable& table : rate_tables()) known.emplace_back(table.name, table.description);
-  known.insert(known.end(), {{"jacobi", "a solver's time to solution, for halos of 8 to 256 MiB"},
-                             {"calibration", "stock UCX on a virtual node, beside its rates on hardware"},
-                             {"prediction", "what plait explain predicts, beside what is achieved"},
-                             {"link-drop", "the rate while a link falls to a quarter, and after it recovers"},
-                             {"overhead", "idle CPU, MPI_Init, small messages and many queued gets"},
-                             {"hook", "the MPI hook without UCX: its rate, its cost a call, and the solver"},
-                             {"demo", "one large message, on real GPUs if there are two"}});
+  known.insert(known.end(),
+               {{"jacobi", "a solver's time to solution, for halos of 8 to 256 MiB"},
+                {"calibration", "stock UCX on a virtual node, beside its rates on hardware"},
+                {"prediction", "what plait explain predicts, beside what is achieved"},
+                {"link-drop", "the rate while a link falls to a quarter, and after it recovers"},
+                {"one-gpu", "each route beside its limit and beside stock, with two ranks on one GPU"},
+                {"overhead", "idle CPU, MPI_Init, small messages and many queued gets"},
+                {"hook", "the MPI hook without UCX: its rate, its cost a call, and the solver"},
+                {"demo", "one large message, on real GPUs if there are two"}});
   Words names;
   std::string footer = "Tables:\n";
   for (const auto& [name, description] : known) {
@@ -60,6 +63,8 @@ int run(int argc, char** argv) {
       ->capture_default_str();
   app.add_option("--repeat", choices.repeat, "Run each job this often, and show the speed-up's spread")
       ->check(CLI::Range(1, 1000));
+  app.add_option("--plots", choices.plots, "A folder for a plot of each table of rates")
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   app.add_flag("--check", check, "Exit with status 1 if a target is missed");
   try {
     app.parse(argc, argv);

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "benchmarks/common/figures.hpp"
+#include "benchmarks/compare/plot.hpp"
 #include "benchmarks/compare/tables.hpp"
 #include "scheduler/sizes.hpp"
 #include "tests/support/scratch_folder.hpp"
@@ -37,11 +38,13 @@ class Printer {
     const bool measured = !node.empty() && (choices_.measured || node.ends_with("-duplex"));
     profile_ = measured ? (folder_.path() / "profile.json").string() : "";
     if (measured)
-      ask_plait({"run", "--virtual", node, "--", PLAIT_BIN_DIR "/plait", "measure", "--output", profile_});
+      ask_plait(
+          {"run", "--virtual", node, "--", program_folder() / "plait", "measure", "--output", profile_});
   }
 
   void show(const std::string& node, const Case& traffic) {
     const std::vector<std::uint64_t>& sizes = choices_.sizes.empty() ? traffic.sizes : choices_.sizes;
+    panels_.push_back({fmt::format("{}, {}", node_label(node), traffic.name)});
     if (table_.floor) {
       compare(node, traffic, sizes);
     } else {
@@ -54,8 +57,15 @@ class Printer {
     if (worst_place_.empty())
       throw std::invalid_argument(
           fmt::format("no case of {} has '{}' in its name", table_.name, choices_.only));
-    fmt::print("Lowest: {:.3f}x ({}). Targets met: {} of {}.\n\n", worst_, worst_place_, targets_ - missed_,
+    fmt::print("Lowest: {:.3f}x ({}). Targets met: {} of {}.\n", worst_, worst_place_, targets_ - missed_,
                targets_);
+    if (!choices_.plots.empty()) {
+      const std::filesystem::path plot = choices_.plots / (table_.name + ".svg");
+      create_directories(choices_.plots);
+      save_plot(panels_, plot);
+      fmt::print("Plotted in {}\n", plot.string());
+    }
+    fmt::print("\n");
     return missed_;
   }
 
@@ -64,7 +74,7 @@ class Printer {
     if (traffic.preceded_by) sizes.insert(sizes.begin(), *traffic.preceded_by);
     Job job{node, traffic.all_ranks ? choices_.ranks : 2, traffic.masked, "plait-bandwidth",
             traffic.arguments};
-    if (!profile_.empty()) job.profile = profile_;
+    if (!profile_.empty()) job.variables = {"PLAIT_PROFILE=" + profile_};
     job.arguments.insert(job.arguments.end(),
                          {"--pattern", traffic.pattern, "--window", std::to_string(traffic.window), "--sizes",
                           fmt::to_string(fmt::join(sizes, ","))});
@@ -104,6 +114,7 @@ class Printer {
     const std::optional<double> target =
         traffic.targets.contains(size) ? traffic.targets.at(size) : table_.floor;
     const bool missed = target && (speedup < *target || !carried_);
+    panels_.back().points.push_back({size, median(samples.stock_gbps), median(samples.plait_gbps)});
     targets_ += target ? 1 : 0;
     missed_ += missed ? 1 : 0;
     if (speedup < worst_) {
@@ -121,6 +132,7 @@ class Printer {
   const Choices& choices_;
   test::ScratchFolder folder_;
   std::string profile_;
+  std::vector<Panel> panels_;
   bool carried_ = false;  // stock against stock meets no target
   int targets_ = 0;
   int missed_ = 0;

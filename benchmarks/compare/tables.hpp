@@ -13,7 +13,8 @@ struct Choices {
   std::vector<std::uint64_t> sizes;
   std::string only;  // a part of the names of the cases to run
   std::optional<int> iterations;
-  bool measured = false;  // a virtual node is measured first, and Plait gets its profile
+  bool measured = false;        // a virtual node is measured first, and Plait gets its profile
+  std::filesystem::path plots;  // a folder
   int ranks = 4;
   std::optional<int> repeat;
 
@@ -32,6 +33,7 @@ int show_rates(const RateTable& table, const Choices& choices);
 int show_calibration();
 int show_prediction(const Choices& choices);
 int show_link_drop(const Choices& choices);
+int show_one_gpu(const Choices& choices);
 int show_overhead(const Choices& choices);
 int show_hook(const Choices& choices);
 void show_jacobi(const Choices& choices);

@@ -1,6 +1,4 @@
 // Rank 0 sends to rank 1 while a link of the virtual node drops to a part of its rate, and then recovers.
-#include <fmt/ranges.h>
-
 #include <string>
 
 #include "benchmarks/bandwidth/exchange.hpp"
@@ -30,8 +28,7 @@ void run(std::uint64_t size, int window, int gpu, int other, double factor) {
       seconds.push_back(largest_of_all(MPI_Wtime() - start));
     }
     exchange.verify(round);
-    if (my_rank() == 0)
-      fmt::print("{{\"bytes\": {}, \"seconds\": [{}]}}\n", size * window, fmt::join(seconds, ", "));
+    if (my_rank() == 0) print_result("phase", size * window, seconds);
   }
 }
 

@@ -1,6 +1,10 @@
-add_library(plait_runtime_test_support STATIC buffer.cpp client.cpp job.cpp observe.cpp slices.cpp)
+# It links no driver, so that it also serves on a real one.
+add_library(plait_runtime_harness STATIC buffer.cpp client.cpp job.cpp slices.cpp)
+target_link_libraries(plait_runtime_harness PUBLIC plait plait_paths plait_virtual_test_support)
+
+add_library(plait_runtime_test_support STATIC observe.cpp)
 target_link_libraries(plait_runtime_test_support PUBLIC
-  plait plait_paths plait_virtual_test_support plait_virtual_core plait_virtual_cuda plait_virtual_nvml)
+  plait_runtime_harness plait_virtual_core plait_virtual_cuda plait_virtual_nvml)
 
 # Through the C API, in forked processes on a virtual node.
 plait_test(transfers WITHOUT_PROGRAMS SOURCES property_test.cpp LIBRARIES plait_runtime_test_support)

@@ -21,7 +21,7 @@ lint() {
   cd "$root" || return
   local status=0
   files_matching '\.(cpp|hpp|h|c|cu)$' "$@" | xargs -r clang-format --dry-run --Werror || status=1
-  files_matching '(\.sh|^dev|^\.ci/run)$' "$@" | xargs -r shellcheck --external-sources || status=1
+  files_matching '(\.sh|^dev|/plait-gpu-check|^\.ci/run)$' "$@" | xargs -r shellcheck --external-sources || status=1
   files_matching '\.cpp$' "$@" |
     xargs -r -n 1 -P "$(nproc)" clang-tidy -p "$build" --quiet --extra-arg=-Wno-unknown-warning-option || status=1
   ((status == 0)) || fail "lint found the problems above"
