@@ -215,8 +215,11 @@ void Runtime::copy(gpu::Address to, gpu::Address from, std::size_t bytes) {
     std::memcpy(reinterpret_cast<void*>(to), reinterpret_cast<const void*>(from), bytes);
     return;
   }
-  const std::array devices{device_at(from), device_at(to)};
-  devices[source ? 0 : 1]->copy_and_wait(to, from, bytes);
+  const auto device = device_at(source ? from : to);
+  // The other end may be the target of a copy that returned early too.
+  if (const gpu::Address other = source ? to : from; driver.kind_at(other) != gpu::MemoryKind::host)
+    device_at(other);
+  device->copy_and_wait(to, from, bytes);
 }
 
 }  // namespace plait
