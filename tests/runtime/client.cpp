@@ -1,6 +1,6 @@
 #include "tests/runtime/client.hpp"
 
-#include <sched.h>
+#include <unistd.h>
 
 #include <chrono>
 
@@ -47,7 +47,7 @@ void Client::start(Way way, const Span& local, const RemoteHandle& remote, CUdev
 
 plait_status Client::await(const Ending& ending) const {
   while (!ending) {
-    if (plait_progress(queue()) == 0) sched_yield();
+    if (plait_progress(queue()) == 0) usleep(2);
   }
   return *ending;
 }

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -19,7 +18,8 @@ void Rank::barrier() {
   while (board_.arrivals < arrivals_due_) {
     if (board_.broken) throw std::runtime_error("another rank has failed");
     if (while_waiting) while_waiting();
-    sched_yield();
+    // In logical time a yield lasts 250 ns, and each costs a switch of processes.
+    usleep(10);
   }
 }
 

@@ -9,6 +9,7 @@
 #include <sched.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -28,6 +29,13 @@ auto* hidden(const char* name) {
   return reinterpret_cast<decltype(&Ours)>(found.load(std::memory_order_relaxed));
 }
 #define REAL(name) hidden<name>(#name)
+
+// AddressSanitizer's allocator reads the clock before any constructor has run, and dlsym must not be called
+// from inside it.
+constinit int (*real_clock_gettime)(clockid_t, timespec*) = [](clockid_t id, timespec* time) {
+  return static_cast<int>(syscall(SYS_clock_gettime, id, time));
+};
+[[gnu::constructor]] void find_clock() { real_clock_gettime = REAL(clock_gettime); }
 
 // Null if the call is to pass straight through.
 Clock* node_clock() {
@@ -135,7 +143,7 @@ int sched_yield() noexcept {
 
 int clock_gettime(clockid_t id, timespec* time) noexcept {
   Clock* clock = id == CLOCK_MONOTONIC_RAW ? node_clock() : nullptr;
-  if (clock == nullptr) return REAL(clock_gettime)(id, time);
+  if (clock == nullptr) return real_clock_gettime(id, time);
   const Inside inside;
   if (Clock::takes_part()) clock->spend_soon(kClockReadCost);
   *time = to_timespec(clock->now());

@@ -1,5 +1,7 @@
 #include "tools/virtual_node/core/streams.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 
 #include "tools/virtual_node/core/refusal.hpp"
@@ -163,7 +165,9 @@ void Streams::enqueue_callback(Stream& stream, std::function<void()> callback) {
     };
     const int error = session_.clock().start_thread(body, this, [](Clock::Entry entry, void* argument) {
       pthread_t thread{};
-      const int result = pthread_create(&thread, nullptr, entry, argument);
+      // Linked directly, the call would reach ours and pass over a sanitizer's.
+      const auto create = reinterpret_cast<decltype(&pthread_create)>(dlsym(RTLD_DEFAULT, "pthread_create"));
+      const int result = create(&thread, nullptr, entry, argument);
       return result == 0 ? pthread_detach(thread) : result;
     });
     require(error == 0, Reason::operating_system);
