@@ -16,6 +16,7 @@ constexpr double kShortestLead = 15e-6;
 constexpr double kCpuHeadroom = 1.2;
 // The chance that the CPU is busy with a given other route when a chunk is ready.
 constexpr double kCollision = 0.3;
+constexpr int kMostSteps = 6;
 constexpr double kPrecision = 0.2e-6;
 constexpr double kRelativePrecision = 1e-3;
 
@@ -61,11 +62,13 @@ Split ClaimModel::split(std::span<const RouteState> routes, double bytes) const 
   const double issue = costs_.call + costs_.record;
   std::array<RouteState, kMaxRoutes> ready;
   int staged = 0;
+  double total_rate = 0;
   double next_start = costs_.call;
   double late = std::numeric_limits<double>::infinity();
   for (std::size_t i = 0; i < routes.size(); ++i) {
     RouteState& route = ready[i] = routes[i];
     route.max_chunk = std::min(route.max_chunk, bytes);
+    total_rate += route.rate;
     if (route.staged) {
       ++staged;
       if (route.free_in < next_start) route.free_in = std::exchange(next_start, next_start + issue);
@@ -91,7 +94,18 @@ Split ClaimModel::split(std::span<const RouteState> routes, double bytes) const 
     }
     return total;
   };
-  for (double early = 0; late - early > std::max(kPrecision, late * kRelativePrecision);) {
+  const auto precision = [](double time) { return std::max(kPrecision, time * kRelativePrecision); };
+
+  // What is missing cannot land faster than all the routes together, so these steps close in from below.
+  double early = bytes / total_rate;
+  for (int step = 0; step < kMostSteps; ++step) {
+    split.finish_in = early + precision(early) / 2;
+    const double missing = bytes - landed_by(split.finish_in);
+    if (missing <= 0) return split;
+    early = split.finish_in + missing / total_rate;
+  }
+  // They are slow where a fast route is busy for long.
+  while (late - early > precision(late)) {
     const double middle = (early + late) / 2;
     (landed_by(middle) >= bytes ? late : early) = middle;
   }

@@ -101,8 +101,10 @@ class Benchmark {
 }  // namespace
 }  // namespace plait::bench
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   using namespace plait::bench;
+  std::optional<CurrentGpu> early;
+  if (std::count(argv, argv + argc, std::string_view(kEarlyContextFlag)) > 0) early.emplace(0);
   return run_ranks("plait-bandwidth", [&] {
     const auto options = parse_bandwidth_options(argc, argv);
     if (!options) return;
@@ -110,4 +112,7 @@ int main(int argc, char** argv) {
     const RankGpu gpu(options->gpus);
     Benchmark(*options).run();
   });
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "plait-bandwidth: %s\n", error.what());
+  return 1;
 }

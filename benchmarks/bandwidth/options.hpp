@@ -9,6 +9,7 @@
 
 namespace plait::bench {
 
+inline constexpr const char* kEarlyContextFlag = "--early-context";
 inline constexpr std::array kLatencyTests{"latency", "allreduce", "broadcast"};
 
 struct BandwidthOptions {

@@ -109,10 +109,14 @@ class OneGpu {
     return report;
   }
 
-  double stock(std::uint64_t size, Words variables) const {
+  // 0 if stock cannot run that way here, which should not cost the rest of the table.
+  double stock(std::uint64_t size, Words variables) const try {
     Job job = pair_job({size}, std::move(variables));
-    job.arguments.insert(job.arguments.end(), {"--warmup", "1", "--iterations", "3"});
+    job.arguments.insert(job.arguments.end(), {"--warmup", "1", "--iterations", "3", "--early-context"});
     return launch(job, Transport::stock).results.front().gbps();
+  } catch (const std::runtime_error& error) {
+    fmt::print(stderr, "{}\n", error.what());
+    return 0;
   }
 
   Report ceiling(std::uint64_t size) const {
@@ -128,6 +132,7 @@ class OneGpu {
 
   void row(const char* name, std::uint64_t size, double plait, const std::string& what, double other,
            std::optional<double> target) {
+    if (other == 0) return fmt::print("{} did not run{}\n", what, judge(target.has_value()));
     fmt::print(kColumns, name, format_size(size), fmt::format("{:.4g}", plait), what,
                fmt::format("{:.4g}", other), fmt::format("{:.3f}x", plait / other),
                target ? fmt::format("{:.2f}x", *target) : "-", judge(target && plait / other < *target));

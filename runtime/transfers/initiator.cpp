@@ -30,17 +30,22 @@ Initiator::Initiator(const Parts& parts)
       settings_(parts.process.settings),
       journal_(parts.process.journal),
       backlog_(parts.channel, parts.process.journal),
-      steering_(parts.channel, parts.flow, parts.direct, parts.traffic) {}
+      steering_(parts.channel, parts.flow, parts.direct, parts.traffic),
+      within_one_gpu_(parts.flow.from == parts.flow.to) {}
 
 void Initiator::start(Transfer& transfer) {
   is_put_ = transfer.is_put;
-  if (transfer.length < kSmallMessage && transfer.mapped != 0 && direct_ != nullptr) {
+  if (is_one_copy(transfer)) {
     send_whole(transfer);
   } else {
     post(transfer);
     claim();
   }
   want_routes();
+}
+
+bool Initiator::is_one_copy(const Transfer& transfer) const {
+  return (transfer.length < kSmallMessage || within_one_gpu_) && transfer.mapped != 0 && direct_ != nullptr;
 }
 
 void Initiator::send_whole(Transfer& transfer) {
@@ -77,7 +82,7 @@ void Initiator::copy_direct(const Transfer& transfer, std::uint64_t offset, std:
   const gpu::Address remote = transfer.mapped + offset;
   ++direct_copies_;
   direct_->hop().copy(is_put_ ? remote : local, is_put_ ? local : remote, length, std::move(ended),
-                      transfer.length >= kSmallMessage || journal_.tracing());
+                      !is_one_copy(transfer) || journal_.tracing());
 }
 
 void Initiator::publish_direct(double time) {

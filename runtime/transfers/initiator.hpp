@@ -44,6 +44,7 @@ class Initiator final : public Messages {
   void chunk_ended(int route, const Chunk& chunk, bool landed) override;
 
  private:
+  bool is_one_copy(const Transfer& transfer) const;
   void send_whole(Transfer& transfer);
   void post(Transfer& transfer);
   void copy_direct(const Transfer& transfer, std::uint64_t offset, std::uint64_t length, Hop::Ended ended);
@@ -69,6 +70,7 @@ class Initiator final : public Messages {
   Journal& journal_;
   Backlog backlog_;
   Steering steering_;
+  bool within_one_gpu_;
   bool is_put_ = false;
   bool in_burst_ = false;
   bool abandoned_ = false;
