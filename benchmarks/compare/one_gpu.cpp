@@ -43,6 +43,7 @@ class OneGpu {
       }
     }
     beside(best.second, best.first, std::nullopt);
+    if (!node_.empty()) return fmt::print("Open MPI's smcuda does not start on a virtual node\n");
     beside(
         "Open MPI's smcuda without IPC",
         stock(size, {"OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,smcuda", "OMPI_MCA_btl_smcuda_use_cuda_ipc=0"}),

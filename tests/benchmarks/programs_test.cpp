@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "tests/support/command.hpp"
+#include "tests/support/scratch_folder.hpp"
 
 namespace plait::test {
 namespace {
@@ -20,7 +21,7 @@ Outcome on_virtual_node(const char* ranks, const std::string& program, const Wor
               "--",  "mpirun",    "--oversubscribe",
               "-n",  ranks,       PLAIT_BIN_DIR "/" + program};
   words.insert(words.end(), arguments.begin(), arguments.end());
-  return run_plait(words);
+  return run_plait(words, {"OMPI_MCA_btl=^ofi"});
 }
 
 TEST(Demo, ShowsBothRatesAndTheRoutesAndSaysThatItIsVirtual) {
@@ -48,6 +49,22 @@ TEST(Bench, OverheadShowsEachCostBesideStock) {
   }
 }
 
+TEST(Bench, PlotsStockAndPlait) {
+  const ScratchFolder folder;
+  const Outcome table = bench(
+      {"sweep", "--node", "a100x4", "--only", "both ways, 64", "--sizes", "1K,2K", "--plots", folder.path()});
+  EXPECT_EQ(table.status, 0) << table.err;
+  EXPECT_THAT(read_file(folder.path() / "sweep.svg"),
+              AllOf(HasSubstr("virtual a100x4, both ways"), HasSubstr(">Stock<"), HasSubstr(">Plait<")));
+}
+
+TEST(Bench, OneGpuHoldsTheDirectRouteBackToAddTheHostRoute) {
+  const Outcome table = bench({"one-gpu", "--only", "both", "--sizes", "64M"});
+  EXPECT_EQ(table.status, 0) << table.err;
+  EXPECT_THAT(table.out,
+              ContainsRegex("Both routes +64 MiB +[0-9.]+ +host [0-9.]+ \\+ throttled direct [0-9.]+ "));
+}
+
 TEST(Bench, AnUnknownTableGetsTheChoices) {
   const Outcome refusal = bench({"pear"});
   EXPECT_EQ(refusal.status, 2);
@@ -59,6 +76,15 @@ TEST(Bandwidth, OnlyOneRankReportsBadUsage) {
   EXPECT_EQ(refusal.status, 2);
   EXPECT_THAT(refusal.err, HasSubstr("plait-bandwidth: bad size 'lots'"));
   EXPECT_EQ(refusal.err.find("bad size"), refusal.err.rfind("bad size"));
+}
+
+TEST(Bandwidth, LatencyTestsTakeOsuOptionsAndPrintOsuColumns) {
+  for (const char* pattern : {"latency", "allreduce", "broadcast"}) {
+    const Outcome table =
+        on_virtual_node("3", "plait-bandwidth", {"--pattern", pattern, "-m", "3:6", "-i", "2", "-x", "0"});
+    EXPECT_EQ(table.status, 0) << table.err;
+    EXPECT_THAT(table.out, ContainsRegex("# Size +Latency \\(us\\)[^\n]*\n3 +[0-9.]+ +[0-9.]+\n6 +[0-9.]+"));
+  }
 }
 
 TEST(Jacobi, UnevenSlabsGiveTheResidualOfASerialRun) {
