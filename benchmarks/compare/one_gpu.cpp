@@ -60,13 +60,16 @@ class OneGpu {
 
   void routes_add_up(std::uint64_t size) {
     const double host = carried(pair_job({size}, {"PLAIT_ROUTES=host"})).results.front().gbps();
+    // By a search, since LD_PRELOAD cannot hold a path with a space.
+    std::string search_path = "LD_LIBRARY_PATH=" + (program_folder() / "../lib/plait/throttled").string();
+    if (const char* more = std::getenv("LD_LIBRARY_PATH")) search_path.append(":").append(more);
     const auto held = [&](const std::string& routes) {
-      const Words variables{
-          "PLAIT_ROUTES=" + routes, fmt::format("THROTTLE_GBPS={}", host),
-          "LD_PRELOAD=" + (program_folder() / "../lib/plait/throttled/libplait.so.0").string()};
+      const Words variables{"PLAIT_ROUTES=" + routes, fmt::format("THROTTLE_GBPS={}", host),
+                            "LD_PRELOAD=libplait_throttled.so", search_path};
       return carried(pair_job({size}, variables)).results.front().gbps();
     };
     const double direct = held("direct");
+    if (direct > 1.1 * host) throw std::runtime_error("the throttle did not hold the direct route back");
     row("Both routes", size, held("direct,host"),
         fmt::format("host {:.1f} + throttled direct {:.1f}", host, direct), host + direct, 0.9);
   }
