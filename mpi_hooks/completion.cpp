@@ -67,6 +67,7 @@ MPI_Request* Batch::show() {
     if (operation == nullptr) continue;
     const bool ready = operation->is_ready();
     shown_[index] = ready ? operation->request : MPI_REQUEST_NULL;
+    entries_[index].hidden = !ready;
     hidden_ = hidden_ || !ready;
   }
   return shown_.data();
@@ -102,6 +103,14 @@ int Batch::conclude(int index, MPI_Status& status) {
 
 int Batch::collect_one(int index, MPI_Status& status, int error) {
   arrive(index, status, error);
+  // With one failed request, Open MPI frees every other that has failed, and does not say so.
+  std::vector<int> dropped;
+  for (int other = 0; error != MPI_SUCCESS && other < size(); ++other) {
+    if (other == index || shown_[other] != MPI_REQUEST_NULL || entries_[other].hidden) continue;
+    arrive(other, status, error);
+    dropped.push_back(other);
+  }
+  for (MPI_Status unread{}; const int other : dropped) conclude(other, unread);
   const int own_error = conclude(index, status);
   hook_.let_orphans_land();
   return error != MPI_SUCCESS ? error : own_error;

@@ -54,6 +54,7 @@ class Batch {
   struct Entry {
     Operation* operation = nullptr;
     Owned<> ended;  // once MPI may give its handle to another request
+    bool hidden = false;
     bool retires = false;
   };
 

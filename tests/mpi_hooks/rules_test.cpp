@@ -35,6 +35,7 @@ TEST_P(Rules, TruncationReachesTheHandler) {
 TEST_P(Rules, AnEarlierTruncationWaitsItsTurn) {
   EXPECT_EQ(carried_in("truncation_before_a_large_message"), kLarge);
 }
+TEST_P(Rules, TwoTruncationsInOneWait) { EXPECT_EQ(carried_in("two_truncations_in_one_wait"), kLarge); }
 TEST_P(Rules, BadArgumentsGetMpisErrors) { EXPECT_EQ(carried_in("bad_arguments"), kLarge); }
 TEST_P(Rules, AMessageDuringFinalize) { EXPECT_EQ(carried_in("message_during_finalize"), kLarge); }
 TEST_P(Rules, APullEndsWhileItsRankIsElsewhere) { EXPECT_EQ(carried_in("receiver_leaves_midway"), kLarge); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <utility>
 
 #include "tests/mpi_hooks/programs/random_requests.hpp"
 
@@ -92,6 +93,7 @@ class Messages {
 
   // Receives take wildcards wherever only one message can match.
   void receive_all(bool may_block) {
+    bool may_truncate = true;  // once, since Open MPI's MPI_Waitany drops a second error
     while (!in_.empty()) {
       const Letter wanted = in_[dice_.below(static_cast<int>(in_.size()))];
       const int tag = dice_.one_in(3) ? MPI_ANY_TAG : wanted.tag;
@@ -101,7 +103,8 @@ class Messages {
       const auto match = std::ranges::find_if(
           in_, [&](const Letter& other) { return has_tag(other) && other.from == wanted.from; });
       const int way = may_block ? dice_.below(9) : dice_.below(3);
-      const bool truncates = dice_.one_in(15) && match->ints > 1'024 && (!kIsMpich || way != 2);
+      const bool truncates = dice_.one_in(15) && match->ints > 1'024 && (!kIsMpich || way != 2) &&
+                             std::exchange(may_truncate, false);
       const int room =
           truncates ? dice_.below(match->ints) : match->ints + (dice_.one_in(2) ? dice_.length() : 0);
       in_.erase(match);

@@ -201,6 +201,22 @@ void truncation_before_a_large_message() {
   require(class_of(finish(first)) == (is_sender() ? MPI_SUCCESS : MPI_ERR_TRUNCATE));
 }
 
+// Open MPI frees both requests as it reports the first.
+void two_truncations_in_one_wait() {
+  MPI_Comm_set_errhandler(world(), MPI_ERRORS_RETURN);
+  const Memory small(Place::host, is_sender() ? 8 : 4);
+  std::array requests{start(small, 1), start(small, 2)};
+  finish(start(Memory(Place::host, 1), 3));
+  int index = 0;
+  const int error = MPI_Waitany(2, requests.data(), &index, MPI_STATUS_IGNORE);
+  require(class_of(error) == (is_sender() ? MPI_SUCCESS : MPI_ERR_TRUNCATE));
+#ifdef OPEN_MPI
+  require(is_sender() || requests.at(1 - index) == MPI_REQUEST_NULL);
+#endif
+  finish(requests.at(1 - index));
+  one_message();
+}
+
 void bad_arguments() {
   MPI_Comm_set_errhandler(world(), MPI_ERRORS_RETURN);
   const Memory memory = large();
@@ -357,6 +373,7 @@ int main(int argc, char** argv) {
                                                     SCENARIO(buffered_send_does_not_wait),
                                                     SCENARIO(truncation_reaches_the_handler),
                                                     SCENARIO(truncation_before_a_large_message),
+                                                    SCENARIO(two_truncations_in_one_wait),
                                                     SCENARIO(bad_arguments),
                                                     SCENARIO(message_during_finalize),
                                                     SCENARIO(ring_of_two),
