@@ -41,7 +41,6 @@ void Initiator::start(Transfer& transfer) {
     post(transfer);
     claim();
   }
-  want_routes();
 }
 
 bool Initiator::is_one_copy(const Transfer& transfer) const {
@@ -92,8 +91,8 @@ void Initiator::publish_direct(double time) {
 }
 
 void Initiator::poll() {
-  while (direct_copies_ > 0 && direct_->poll()) {
-  }
+  // Rings wait for the first copy's end, or their tests would queue behind it and hold up those of new peers.
+  while (direct_copies_ > 0 && direct_->poll()) want_routes();
 }
 
 void Initiator::claim() {
