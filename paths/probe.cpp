@@ -56,10 +56,9 @@ Probe::Target Probe::make_target(std::uint64_t seed) {
   return {context_.export_ipc(memory_->address()), memory_->address(), offset, seed};
 }
 
-bool Probe::reaches(const Target& target, bool same_process) {
+bool Probe::reaches(const Target& target, gpu::Address base) {
   if (target.offset > kMemoryBytes - kPatternBytes) return false;
-  const auto peer = same_process ? nullptr : context_.open_ipc(target.handle);
-  const gpu::Address place = (peer ? peer->address() : target.base) + target.offset;
+  const gpu::Address place = base + target.offset;
   if (!holds_pattern(place, target.seed)) return false;
   write_pattern(place, ~target.seed);
   return holds_pattern(place, ~target.seed);

@@ -29,8 +29,8 @@ class Probe {
   };
   Target make_target(std::uint64_t seed);
 
-  // Whether this GPU both reads and writes a peer's target intact. Throws if it cannot map it.
-  bool reaches(const Target& target, bool same_process);
+  // Whether this GPU both reads and writes a peer's target intact. `base` is where its handle is mapped.
+  bool reaches(const Target& target, gpu::Address base);
 
  private:
   gpu::Context& context_;

@@ -14,6 +14,15 @@ Presence presence_from(std::vector<Descriptor>& attached) {
   return {std::move(attached.at(0)), Doorbell(std::move(attached.at(1)))};
 }
 
+// Through the cache, which closes it in the background: closing can wait for all that the GPU is doing.
+MappingCache::Mapping map_target(Key key, Device& device, const Probe::Target& target) {
+  key.base = target.base;
+  key.size = gpu::kShareableGranule;
+  key.allocation = ~key.context;  // a context has one probe, and no buffer has such an id
+  key.handle = target.handle;
+  return device.mappings().open(key);
+}
+
 }  // namespace
 
 std::shared_ptr<Peering> Connector::peering_to(const Key& key, const std::shared_ptr<Device>& device,
@@ -80,7 +89,8 @@ bool Connector::direct_route_works(const Key& key, Device& device, const Reply& 
   std::string trouble = "the peer cannot export its memory";
   try {
     if (reply.has_target != 0) {
-      if (device.probe().reaches(reply.target, key.owner == process_.token)) return true;
+      const auto mapping = key.owner == process_.token ? nullptr : map_target(key, device, reply.target);
+      if (device.probe().reaches(reply.target, mapping ? mapping->address() : reply.target.base)) return true;
       trouble = "the driver claims P2P, but a test pattern did not arrive";
     }
   } catch (const gpu::Error& error) {

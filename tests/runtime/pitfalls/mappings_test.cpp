@@ -144,7 +144,7 @@ TEST(NewAddresses, IdleMappingsAreLetGo) {
         const auto [region, ticket] = client.share(0, buffer);
         if (rank.index == 1) {
           RemoteHandle remote = client.open(ticket);
-          EXPECT_EQ(open_mappings(), 1U);
+          EXPECT_GE(open_mappings(), 1U);
           remote.reset();
           EXPECT_TRUE(eventually([] { return open_mappings() == 0; }));
         }

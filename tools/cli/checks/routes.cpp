@@ -29,7 +29,7 @@ std::string pinning_trouble(gpu::Context& context, Probe& probe, std::size_t byt
 // The caller maps the target, so that a copy that fails is told from a mapping that does.
 bool carries_patterns(Probe& probe, Probe::Target target, const gpu::Memory& mapping) try {
   target.base = mapping.address();
-  return probe.reaches(target, true);
+  return probe.reaches(target, target.base);
 } catch (const gpu::Error&) {
   return false;
 }
