@@ -23,5 +23,5 @@ install(DIRECTORY runtime/include/plait TYPE INCLUDE COMPONENT plait)
 install(FILES LICENSE DESTINATION share/doc/plait COMPONENT plait)
 
 install_in_place(checks plait-bench plait-bandwidth plait-beside plait-call-cost plait-ceiling plait-chunk-cost
-  plait-jacobi plait-overhead plait_throttled driver_contract_tests gpu_transfer_tests)
+  plait-jacobi plait-link-drop plait-overhead plait_throttled driver_contract_tests gpu_transfer_tests)
 install(PROGRAMS tools/gpu_check/plait-gpu-check TYPE BIN COMPONENT checks)

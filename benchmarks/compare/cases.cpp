@@ -51,8 +51,11 @@ std::vector<Case> pattern_cases(const std::string& node) {
   if (is(node, "dgx1v")) return cube_mesh_pairs();
   constexpr std::uint64_t kSize = 64 * kMiB;
   constexpr double kAllowance = 0.9;  // for a cold start, and for ranks that see one GPU each
-  constexpr std::array<std::pair<const char*, double>, 3> kTargets{
-      {{"ring", 1.87}, {"ring-both-ways", 1.0}, {"all-to-all", 0.99}}};
+  struct Target {
+    const char* pattern;
+    double speedup;
+  };
+  constexpr std::array<Target, 3> kTargets{{{"ring", 1.87}, {"ring-both-ways", 1.0}, {"all-to-all", 0.99}}};
 
   std::vector<Case> cases;
   for (const auto& [pattern, target] : kTargets) {

@@ -22,7 +22,8 @@ Words plait_arguments(const Job& job, Transport transport) {
   if (transport == Transport::stock) append(words, {"--stock"});
   if (!job.hooked_mpi.empty()) append(words, {"--mpi-hook=" + job.hooked_mpi});
   const bool mpich = job.hooked_mpi == "mpich";
-  append(words, mpich ? Words{"--", PLAIT_MPICH_PREFIX "/bin/mpiexec", "-genv", "MPIR_CVAR_CH4_NETMOD", "ofi"}
+  const std::string mpich_launcher = PLAIT_MPICH_PREFIX "/bin/mpiexec";
+  append(words, mpich ? Words{"--", mpich_launcher, "-genv", "MPIR_CVAR_CH4_NETMOD", "ofi"}
                       : Words{"--", "mpirun", "--oversubscribe"});
   if (job.hooked_mpi == "openmpi") append(words, {"--mca", "pml", "ob1"});
   const std::string program = program_folder() / (job.program + (mpich ? "-mpich" : ""));

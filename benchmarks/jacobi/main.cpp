@@ -73,7 +73,7 @@ class Solver {
     const auto row = [&](std::size_t index) { return cells.data() + index * slab_.row_bytes(); };
     const int count = static_cast<int>(slab_.columns);
     std::array<MPI_Request, 4> requests{};
-    MPI_Irecv(row(0), count, MPI_DOUBLE, above, 0, MPI_COMM_WORLD, &requests[0]);
+    MPI_Irecv(row(0), count, MPI_DOUBLE, above, 0, MPI_COMM_WORLD, requests.data());
     MPI_Irecv(row(slab_.rows + 1), count, MPI_DOUBLE, below, 0, MPI_COMM_WORLD, &requests[1]);
     MPI_Isend(row(1), count, MPI_DOUBLE, above, 0, MPI_COMM_WORLD, &requests[2]);
     MPI_Isend(row(slab_.rows), count, MPI_DOUBLE, below, 0, MPI_COMM_WORLD, &requests[3]);

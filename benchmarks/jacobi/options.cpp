@@ -29,7 +29,7 @@ std::optional<JacobiOptions> parse_jacobi_options(int argc, char** argv) {
   app.add_flag("--json", options.json, "Print the result as JSON");
   if (!parse_on_every_rank(app, argc, argv)) return std::nullopt;
   if (options.halo % sizeof(double) != 0) throw BadUsage("--halo must be a multiple of 8 bytes");
-  if (options.rows < static_cast<unsigned>(rank_count())) throw BadUsage("--rows must give every rank a row");
+  if (std::cmp_less(options.rows, rank_count())) throw BadUsage("--rows must give every rank a row");
   return options;
 }
 

@@ -131,8 +131,8 @@ SweepKernel::SweepKernel() : sums_(kThreads * sizeof(double)) {
 
 double SweepKernel::operator()(Slab slab, const DeviceBuffer& from, const DeviceBuffer& to) const {
   std::array addresses{from.address(), to.address(), sums_.address()};
-  std::array<void*, 6> arguments{&addresses[0],   &addresses[1], &addresses[2],
-                                 &slab.first_row, &slab.rows,    &slab.columns};
+  std::array<void*, 6> arguments{addresses.data(), &addresses[1], &addresses[2],
+                                 &slab.first_row,  &slab.rows,    &slab.columns};
   sums_.clear();
   check(cuLaunchKernel(function_, kBlocks, 1, 1, kThreads, 1, 1, 0, nullptr, arguments.data(), nullptr),
         "cuLaunchKernel");
