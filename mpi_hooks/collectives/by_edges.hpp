@@ -22,13 +22,14 @@ int run_by_edges(Hook& hook, const Communicator& comm, const Side<Width, Out>& o
   Exchange exchange(hook, comm);
   const auto divide = [&](const auto& side, const Edges& edges, auto take, Rest<Width>& rest) {
     rest.counts.resize(std::max<std::size_t>(edges.size(), 1));
-    if (!side.counts.varies()) rest.count = side.counts[0];
+    // Even with no edges, since Open MPI refuses a call whose two counts disagree.
+    if (!side.counts.varies() && !is_taken({0, MPI_PROC_NULL}, side.bytes(0, hook)))
+      rest.count = side.counts[0];
     std::vector<Buffer> left;
     for (const Edge& edge : edges) {
       const std::size_t bytes = edge.rank == MPI_PROC_NULL ? 0 : side.bytes(edge.block, hook);
       if (bytes > 0 && is_taken(edge, bytes)) {
         (exchange.*take)(side.buffer(edge.block, hook), edge.rank);
-        rest.count = 0;
         continue;
       }
       rest.counts[edge.block] = side.counts[edge.block];

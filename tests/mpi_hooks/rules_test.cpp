@@ -23,6 +23,7 @@ class Rules : public EachMpi {
 TEST_P(Rules, HostAndSmallMessagesStayWithMpi) { EXPECT_EQ(carried_in("host_and_small_messages"), 0); }
 TEST_P(Rules, CollectivesUseTheRuntime) { EXPECT_EQ(carried_in("collectives"), 7 * kLarge); }
 TEST_P(Rules, NeighboursInARingOfTwo) { EXPECT_EQ(carried_in("ring_of_two"), 4 * kLarge); }
+TEST_P(Rules, NeighboursOnOneSideOnly) { EXPECT_EQ(carried_in("one_way_neighbours"), kLarge); }
 TEST_P(Rules, PersistentRequests) { EXPECT_EQ(carried_in("persistent_requests"), 3 * kLarge); }
 TEST_P(Rules, FreedRequestsAndCommunicator) {
   EXPECT_EQ(carried_in("freed_requests_and_communicator"), kLarge);

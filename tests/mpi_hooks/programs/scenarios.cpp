@@ -254,6 +254,18 @@ void ring_of_two() {
   require(in.read() == expected);
 }
 
+// Each rank has edges on one side only.
+void one_way_neighbours() {
+  const int other = 1 - rank_in();
+  MPI_Comm graph = MPI_COMM_NULL;
+  MPI_Dist_graph_create_adjacent(world(), is_sender() ? 0 : 1, &other, MPI_UNWEIGHTED, is_sender() ? 1 : 0,
+                                 &other, MPI_UNWEIGHTED, MPI_INFO_NULL, 0, &graph);
+  const Memory out = large();
+  const Memory in(Place::gpu, kLarge);
+  MPI_Neighbor_alltoall(out.data(), kLarge, MPI_BYTE, in.data(), kLarge, MPI_BYTE, graph);
+  require_message(is_sender() ? out : in);
+}
+
 // Seven blocks go from one rank to the other.
 void collectives() {
   const int me = rank_in();
@@ -377,6 +389,7 @@ int main(int argc, char** argv) {
                                                     SCENARIO(bad_arguments),
                                                     SCENARIO(message_during_finalize),
                                                     SCENARIO(ring_of_two),
+                                                    SCENARIO(one_way_neighbours),
                                                     SCENARIO(collectives),
                                                     SCENARIO(host_and_small_messages),
                                                     SCENARIO(threads),
