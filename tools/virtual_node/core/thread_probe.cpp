@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include <array>
-#include <sstream>
+#include <cstdio>
 
 namespace plait::vnode {
 namespace {
@@ -18,15 +18,15 @@ ino_t own_pid_namespace() {
   return status.st_ino;
 }
 
-// The fields that follow the thread's name, which may itself hold any character.
-std::string read_stat(const ThreadId& id) {
-  if (id.pid_namespace != own_pid_namespace()) return {};
-  const File file(
-      open(fmt::format("/proc/{}/task/{}/stat", id.process, id.thread).c_str(), O_RDONLY | O_CLOEXEC));
-  std::array<char, 512> buffer{};
-  if (!file || read(file.get(), buffer.data(), buffer.size() - 1) <= 0) return {};
-  const std::string_view line = buffer.data();
-  return std::string(line.substr(line.rfind(')') + 1));
+// The fields that follow the thread's name, which may itself hold any character. Nothing here may allocate:
+// LeakSanitizer yields while it holds the allocator's locks.
+const char* read_stat(const ThreadId& id, std::array<char, 512>& buffer) {
+  if (id.pid_namespace != own_pid_namespace()) return "";
+  std::array<char, 64> path{};
+  fmt::format_to(path.data(), "/proc/{}/task/{}/stat", id.process, id.thread);
+  const File file(open(path.data(), O_RDONLY | O_CLOEXEC));
+  if (!file || read(file.get(), buffer.data(), buffer.size() - 1) <= 0) return "";
+  return buffer.data() + (std::string_view(buffer.data()).rfind(')') + 1);
 }
 
 }  // namespace
@@ -34,15 +34,14 @@ std::string read_stat(const ThreadId& id) {
 ThreadId this_thread_id() { return {own_pid_namespace(), getpid(), static_cast<pid_t>(syscall(SYS_gettid))}; }
 
 ThreadStatus probe(const ThreadId& id) {
-  constexpr int kFieldsBeforeTimes = 10;
-  std::istringstream fields(read_stat(id));
+  std::array<char, 512> buffer{};
   char letter = 0;
-  std::string skipped;
-  Nanos user_ticks = 0;
-  Nanos system_ticks = 0;
-  fields >> letter;
-  for (int i = 0; i < kFieldsBeforeTimes; ++i) fields >> skipped;
-  if (!(fields >> user_ticks >> system_ticks)) return {.cpu_time = wall_now()};
+  long user_ticks = 0;
+  long system_ticks = 0;
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the kernel wrote them
+  if (std::sscanf(read_stat(id, buffer), " %c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %ld %ld", &letter,
+                  &user_ticks, &system_ticks) != 3)
+    return {.cpu_time = wall_now()};
 
   using enum ThreadStatus::State;
   // 'D', a wait for the disk or for a page, counts as running: it depends on the machine's load.
