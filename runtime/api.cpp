@@ -66,6 +66,13 @@ plait_status start(Heading heading, plait_queue* queue, const void* local, const
   });
 }
 
+// Apart, so that the idle poll needs no stack frame.
+[[gnu::noinline]] unsigned progress(Queue& queue) {
+  unsigned ended = 0;
+  guarded([&] { ended = queue.progress(); });
+  return ended;
+}
+
 }  // namespace
 
 const char* plait_last_error() { return last_error.data(); }
@@ -179,11 +186,7 @@ plait_status plait_flush(plait_queue* queue, plait_callback done, void* argument
 
 void plait_fence(plait_queue* queue) { queue->fence(); }
 
-unsigned plait_progress(plait_queue* queue) {
-  unsigned ended = 0;
-  guarded([&] { ended = queue->progress(); });
-  return ended;
-}
+unsigned plait_progress(plait_queue* queue) { return queue->at_rest() ? 0 : progress(*queue); }
 
 int plait_queue_descriptor(const plait_queue* queue) { return queue->descriptor(); }
 

@@ -30,6 +30,7 @@ class Queue {
   bool flush(Callback done);
   void fence() { fence_at_ = started(); }
   unsigned progress();
+  bool at_rest() const { return !outbox_.any && runtime_->engine().at_rest(); }
 
   int descriptor() const { return outbox_.doorbell.descriptor().get(); }
   bool arm() { return runtime_->engine().arm(outbox_); }

@@ -39,6 +39,8 @@ class Engine {
   void start(Peering& peering, Transfer& transfer);
   // For the application's threads. With nothing to do it takes no lock.
   void progress();
+  // Whether progress() would do nothing. A job that moves no GPU memory asks this in every spin of its MPI.
+  bool at_rest() const { return polled_ && !busy_ && !gives_way_ && !has_news(); }
 
   // False if the outbox is not empty. Otherwise the helper works until it is.
   bool arm(Outbox& outbox);
