@@ -34,9 +34,12 @@ Holdings holdings() {
   std::ifstream("/proc/self/statm") >> resident >> resident >> shared;
   // On the virtual node each mapping of a peer's buffer has a descriptor and shared pages.
   const std::uint64_t mappings = used.ipc_opens - used.ipc_closes;
-  return {open_descriptors() - mappings, shared_mappings().size() - mappings,
-          std::reduce(std::begin(used.device_bytes), std::end(used.device_bytes), used.pinned_bytes),
-          (resident - shared) * sysconf(_SC_PAGESIZE)};
+  const Holdings held{
+      open_descriptors() - mappings, shared_mappings().size() - mappings,
+      std::reduce(std::begin(used.device_bytes), std::end(used.device_bytes), used.pinned_bytes),
+      (resident - shared) * sysconf(_SC_PAGESIZE)};
+  // One may have been closed in the background meanwhile.
+  return open_mappings() == mappings ? held : holdings();
 }
 
 void expect_flat(const Holdings& early, const Holdings& late) {

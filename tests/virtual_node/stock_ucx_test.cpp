@@ -21,7 +21,9 @@ std::vector<double> stock_rates(const char* node, const char* ranks, const Words
   for (std::string line; std::getline(lines, line);) {
     if (line.starts_with('#')) continue;
     double size = 0;
-    EXPECT_TRUE(std::istringstream(line) >> size >> rates.emplace_back()) << line;
+    double megabytes = 0;
+    EXPECT_TRUE(std::istringstream(line) >> size >> megabytes) << line;
+    rates.push_back(megabytes / 1e3);
   }
   return rates;
 }
