@@ -32,6 +32,8 @@ dependencies:
   - pugixml=1.15
   - highs=1
   - indicators=2.3
+  - tbb-devel=2023
+  - plotly=7  # only its plotly.min.js, which goes into reports
   # Tests and benchmarks
   - gtest=1.17
   - rapidcheck=2023.4.13
