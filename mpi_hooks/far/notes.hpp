@@ -1,0 +1,55 @@
+#pragma once
+
+#include <plait/plait.h>
+
+#include <cstdint>
+#include <optional>
+
+#include "mpi_hooks/real.hpp"
+
+namespace plait::mpi {
+
+// What ranks on different nodes tell each other in the place of a board.
+struct Note {
+  enum class Kind : int {
+    introduction,  // key: can you reach me?
+    reachable,
+    unreachable,
+    ask_again,
+    empty,  // communicator, tag
+    offer,  // those two, and all the rest
+    taken,  // offer
+  };
+
+  Kind kind{};
+  int rank = 0;  // in the world: its receiver as it is sent, and its sender once received
+  int tag = 0;
+  int offer = 0;
+  std::uint64_t communicator = 0;
+  std::uint64_t address = 0;
+  std::uint64_t length = 0;
+  plait_key key{};
+};
+
+// Carries notes, in order between each two ranks, on a private copy of the world.
+class Notes {
+ public:
+  explicit Notes(MPI_Comm comm);
+  Notes(const Notes&) = delete;
+  Notes& operator=(const Notes&) = delete;
+
+  void send(const Note& note);
+  std::optional<Note> receive();
+  // Collective. Takes the notes that are still on their way, of which MPI would complain.
+  void close();
+
+ private:
+  void post();
+
+  MPI_Comm comm_;
+  Note incoming_;
+  MPI_Request request_ = MPI_REQUEST_NULL;
+  std::int64_t sent_less_received_ = 0;
+};
+
+}  // namespace plait::mpi

@@ -1,0 +1,112 @@
+#include "runtime/fabric/puts.hpp"
+
+namespace plait {
+namespace {
+
+// Later ones wait, so that letters stay few.
+constexpr int kMostAtOnce = 64;
+
+}  // namespace
+
+void Puts::start(Transfer& transfer, std::uint64_t number, std::shared_ptr<Region> source) {
+  if (own_.empty()) heard_at_ = WallClock::now();
+  source->address = 0;
+  regions_.emplace(source_of_put(number), source);
+  own_.emplace(number, Own{&transfer, std::move(source)});
+}
+
+void Puts::close(std::uint64_t number, Own& put) {
+  put.source->closed = true;
+  regions_.erase(source_of_put(number));
+}
+
+void Puts::hear_state(const Letter& state) {
+  const auto found = own_.find(state.tag);
+  if (found == own_.end() || found->second.source->closed) return;
+  heard_at_ = WallClock::now();
+  Transfer& transfer = *found->second.transfer;
+  switch (static_cast<PutState>(state.state)) {
+    case PutState::under_way:
+      return;
+    case PutState::landed:
+      process_.journal.count(RouteKind::fabric, transfer.length);
+      break;
+    default:
+      transfer.fail(PLAIT_ERROR_UNREACHABLE, "the peer has no such region, or could not fill it");
+  }
+  close(found->first, found->second);
+}
+
+bool Puts::step(Deadline time) {
+  if (own_.empty()) return false;
+  const Settings& settings = process_.settings;
+  if (time - heard_at_ > settings.fabric_timeout) {
+    const Failure loss(PLAIT_ERROR_PEER_LOST,
+                       fmt::format("the peer has not answered for {} ms", settings.fabric_timeout.count()));
+    peer_.lose(loss, heard_at_ = time);
+    for (auto& [number, put] : own_) {
+      if (!put.source->closed) put.transfer->fail(loss.status, loss.what());
+      close(number, put);
+    }
+  }
+  auto entry = own_.begin();
+  for (int count = 0; count < kMostAtOnce && entry != own_.end(); ++count) {
+    auto& [number, put] = *entry;
+    Transfer& transfer = *put.transfer;
+    if (put.source->closed && put.source->copies == 0) {
+      transfer.outbox->add(transfer);
+      entry = own_.erase(entry);
+      continue;
+    }
+    if (!put.source->closed && time >= put.next_letter && peer_.is_up()) {
+      peer_.write({.kind = Letter::Kind::put,
+                   .tag = number,
+                   .region = transfer.region,
+                   .address = transfer.remote,
+                   .length = transfer.length,
+                   .floor = own_.begin()->first},
+                  put.letters++);
+      put.next_letter = time + settings.fabric_stall / 4;
+    }
+    ++entry;
+  }
+  return !own_.empty();
+}
+
+void Puts::answer(const Served& served) {
+  served.rail->write(served.put.reply_to, {.kind = Letter::Kind::put_state,
+                                           .state = static_cast<std::uint8_t>(served.state),
+                                           .to = served.put.from,
+                                           .from = served.put.to,
+                                           .tag = served.put.tag});
+}
+
+void Puts::serve(Rail& rail, const Letter& put) {
+  floor_ = std::max(floor_, put.floor);
+  served_.erase(served_.begin(), served_.lower_bound(floor_));
+  if (put.tag < floor_) return;
+  const auto [entry, is_new] = served_.try_emplace(put.tag);
+  Served& served = entry->second;
+  served.rail = &rail;
+  served.put = put;
+  if (!is_new) return answer(served);
+
+  const auto region = regions_.find(put.region);
+  if (region == regions_.end() || !region->second->device || put.length == 0 ||
+      !region->second->holds(put.address, put.length)) {
+    served.state = PutState::failed;
+    return answer(served);
+  }
+  peer_.start({.into = region->second,
+               .address = put.address,
+               .region = source_of_put(put.tag),
+               .length = put.length,
+               .ended = [this, number = put.tag](const std::optional<Failure>& failure) {
+                 const auto ended = served_.find(number);
+                 if (ended == served_.end()) return;
+                 ended->second.state = failure ? PutState::failed : PutState::landed;
+                 answer(ended->second);
+               }});
+}
+
+}  // namespace plait
