@@ -1,0 +1,86 @@
+// What Plait needs of HIP, declared here so that one binary serves ROCm 5, 6 and 7 and needs none to build. A
+// test compares it with the real headers and libraries.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+namespace plait::gpu::hip {
+
+enum Result : int {
+  kSuccess = 0,
+  kInvalidValue = 1,
+  kEccNotCorrectable = 214,
+  kNotReady = 600,
+  kIllegalAddress = 700,
+  kLaunchFailure = 719,
+};
+
+struct PointerAttributes {
+  int type;
+  int device;
+  void* device_pointer;
+  void* host_pointer;
+  int is_managed;
+  unsigned allocation_flags;
+};
+
+// ROCm 6 renumbered both. hipIpcOpenMemHandle refuses any flag but its own release's.
+constexpr int device_memory_type(int major) { return major < 6 ? 1 : 2; }
+constexpr unsigned lazy_peer_access(int major) { return major < 6 ? 0 : 1; }
+
+struct IpcHandle {
+  std::array<char, 64> bytes;
+};
+struct Uuid {
+  std::array<char, 16> bytes;
+};
+
+using Stream = struct StreamObject*;
+using Event = struct EventObject*;
+
+inline constexpr int kSyncMemops = 6;
+inline constexpr int kBufferId = 7;  // it writes 32 bits
+inline constexpr int kCopyByAddress = 4;
+inline constexpr int kCopyByEngine = 1024;  // hipMemcpyDeviceToDeviceNoCU, from ROCm 6.1
+inline constexpr unsigned kNonBlockingStream = 1;
+inline constexpr unsigned kUntimedEvent = 2;
+inline constexpr unsigned kPortablePinning = 1;
+inline constexpr int kRelaxedCapture = 2;
+
+}  // namespace plait::gpu::hip
+
+// Each is X(result, name, parameters).
+#define PLAIT_HIP_CALLS(X)                                                  \
+  X(Result, hipRuntimeGetVersion, (int*))                                   \
+  X(const char*, hipGetErrorName, (Result))                                 \
+  X(Result, hipGetLastError, ())                                            \
+  X(Result, hipPeekAtLastError, ())                                         \
+  X(Result, hipGetDeviceCount, (int*))                                      \
+  X(Result, hipGetDevice, (int*))                                           \
+  X(Result, hipSetDevice, (int))                                            \
+  X(Result, hipDeviceGetUuid, (Uuid*, int))                                 \
+  X(Result, hipDeviceGetPCIBusId, (char*, int, int))                        \
+  X(Result, hipDeviceCanAccessPeer, (int*, int, int))                       \
+  X(Result, hipDevicePrimaryCtxGetState, (int, unsigned*, int*))            \
+  X(Result, hipThreadExchangeStreamCaptureMode, (int*))                     \
+  X(Result, hipPointerGetAttributes, (PointerAttributes*, const void*))     \
+  X(Result, hipPointerGetAttribute, (void*, int, void*))                    \
+  X(Result, hipMemGetAddressRange, (void**, std::size_t*, void*))           \
+  X(Result, hipMalloc, (void**, std::size_t))                               \
+  X(Result, hipFree, (void*))                                               \
+  X(Result, hipHostRegister, (void*, std::size_t, unsigned))                \
+  X(Result, hipHostUnregister, (void*))                                     \
+  X(Result, hipIpcGetMemHandle, (IpcHandle*, void*))                        \
+  X(Result, hipIpcOpenMemHandle, (void**, IpcHandle, unsigned))             \
+  X(Result, hipIpcCloseMemHandle, (void*))                                  \
+  X(Result, hipStreamCreateWithFlags, (Stream*, unsigned))                  \
+  X(Result, hipStreamDestroy, (Stream))                                     \
+  X(Result, hipStreamIsCapturing, (Stream, int*))                           \
+  X(Result, hipStreamQuery, (Stream))                                       \
+  X(Result, hipStreamSynchronize, (Stream))                                 \
+  X(Result, hipMemcpyAsync, (void*, const void*, std::size_t, int, Stream)) \
+  X(Result, hipEventCreateWithFlags, (Event*, unsigned))                    \
+  X(Result, hipEventDestroy, (Event))                                       \
+  X(Result, hipEventRecord, (Event, Stream))                                \
+  X(Result, hipEventQuery, (Event))

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "paths/gpu/hip_rings.hpp"
+
+namespace plait::gpu::hip {
+
+// HIP has no contexts. This is a device, from its first use until the application resets it.
+class DeviceContext final : public Context, public std::enable_shared_from_this<DeviceContext> {
+ public:
+  DeviceContext(std::shared_ptr<const Api> api, std::shared_ptr<Rings> rings, int device);
+  ~DeviceContext() override;
+
+  std::uint64_t id() const override { return id_; }
+  int device() const override { return device_; }
+  bool alive() const override;
+  const char* fatal_error() const override { return fatal_error_; }
+  std::unique_ptr<gpu::Stream> make_stream() override;
+  std::unique_ptr<Memory> allocate(std::size_t bytes) override;
+  std::unique_ptr<Memory> pin(void* host_memory, std::size_t bytes) override;
+  std::unique_ptr<Memory> map_shareable(const Descriptor& memory, std::size_t bytes) override;
+  gpu::IpcHandle export_ipc(Address allocation) override;
+  std::unique_ptr<Memory> open_ipc(const gpu::IpcHandle& handle) override;
+  void synchronize_memory_operations(Address allocation) override;
+  // Each kernel and copy begins by acquiring what the system has written.
+  void see_remote_writes() override {}
+
+  const Api& api() const { return *api_; }
+  [[nodiscard]] Visit enter() const { return Visit(*api_, device_); }
+  // As Api::check, and remembers an error that is fatal.
+  void check(Result result, const char* call) const;
+  int kind_of_copy(Address to, Address from) const;
+
+  // For destructors. A reset took its resources along, and their handles may be someone else's now.
+  template <typename Release>
+  void clean_up(const Release& release) const noexcept {
+    try {
+      const auto visit = enter();
+      if (alive()) release();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the runtime has shut down
+    }
+  }
+
+ private:
+  std::shared_ptr<const Api> api_;
+  std::shared_ptr<Rings> rings_;
+  int device_;
+  Address witness_ = 0;  // a small allocation, which a reset frees
+  std::uint64_t id_ = 0;
+  mutable std::atomic<const char*> fatal_error_ = nullptr;
+};
+
+std::unique_ptr<gpu::Stream> make_stream(std::shared_ptr<const DeviceContext> context);
+
+}  // namespace plait::gpu::hip

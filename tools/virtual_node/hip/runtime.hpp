@@ -1,0 +1,117 @@
+// A stand-in for libamdhip64. Its types are declared from HIP's documentation and source, apart from the
+// product's.
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "tools/virtual_node/core/refusal.hpp"
+#include "tools/virtual_node/core/session.hpp"
+
+namespace plait::vnode::hip {
+
+// Each build of the library defines it.
+extern const int kMajor;
+
+enum Code : int {
+  success = 0,
+  invalid_value = 1,
+  out_of_memory = 2,
+  no_device = 100,
+  invalid_device = 101,
+  invalid_context = 201,
+  invalid_handle = 400,
+  not_found = 500,
+  not_ready = 600,
+  illegal_address = 700,
+  peer_access_already_enabled = 704,
+  context_is_destroyed = 709,
+  already_registered = 712,
+  not_registered = 713,
+  unknown = 999,
+};
+
+struct Error : std::exception {
+  explicit Error(Code result) : code(result) {}
+  Code code;
+};
+
+using vnode::require;
+inline void require(bool holds, Code otherwise) {
+  if (!holds) throw Error(otherwise);
+}
+
+template <typename Value>
+Value& at(Value* pointer) {
+  require(pointer != nullptr);
+  return *pointer;
+}
+
+inline Address address_of(const void* pointer) { return reinterpret_cast<Address>(pointer); }
+
+struct Device;
+
+struct Queue {
+  Device& device;
+  Stream stream;
+  bool blocking = true;
+};
+
+struct Device {
+  int ordinal = 0;
+  int gpu = 0;
+  bool active = false;
+  GpuSet enabled_peers;
+  std::shared_ptr<Queue> null_queue;
+  Mark all_work;
+  Mark blocking_work;
+};
+
+struct Runtime {
+  Memory& memory() { return session.memory(); }
+  Device& device(int ordinal);
+  Device& current();
+  // The first on a device is what makes the process compute there.
+  std::shared_ptr<Queue> make_queue(Device& device, bool blocking);
+  std::shared_ptr<Queue> queue(void* handle);
+  Mark& event(void* handle);
+  void* new_handle() { return reinterpret_cast<void*>(last_handle += 64); }
+
+  Session& session;
+  bool copies_by_kernel;  // HSA_ENABLE_SDMA=0
+  std::deque<Device> devices{};
+  std::unordered_map<void*, std::shared_ptr<Queue>> queues{};
+  std::unordered_map<void*, Mark> events{};
+  std::uintptr_t last_handle = kPage;
+};
+
+// Puts a stream behind what the null stream's rules make it wait for, and later others behind it.
+class Turn {
+ public:
+  Turn(Runtime& runtime, void* handle);
+  ~Turn();
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+
+  Stream& stream() const { return queue_->stream; }
+
+ private:
+  std::shared_ptr<Queue> queue_;
+};
+
+Code enter(Cost cost, const std::function<Code(Runtime&)>& body) noexcept;
+
+// Runs the body of a call, which throws its refusals or returns one.
+template <typename Body>
+Code call(Cost cost, const Body& body) noexcept {
+  return enter(cost, [&body](Runtime& runtime) {
+    if constexpr (std::is_void_v<std::invoke_result_t<Body, Runtime&>>) {
+      body(runtime);
+      return success;
+    } else {
+      return body(runtime);
+    }
+  });
+}
+
+}  // namespace plait::vnode::hip
