@@ -1,0 +1,52 @@
+# rattler-build build --recipe packaging/conda -c conda-forge
+package:
+  name: plait
+  version: 0.1.0
+
+source:
+  path: ../..
+
+build:
+  script:
+    - cmake -G Ninja -B build/conda $CMAKE_ARGS -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_PREFIX=$PREFIX
+      -DPLAIT_PLOTLY=$(find $PREFIX/lib -name plotly.min.js | head -n 1)
+      -DBUILD_TESTING=OFF -DPLAIT_CUDA_INCLUDE_DIR=$PREFIX/targets/x86_64-linux/include
+    - cmake --build build/conda --parallel $CPU_COUNT --target programs
+    - cmake --install build/conda
+  dynamic_linking:
+    missing_dso_allowlist: [libcuda.so.1]
+
+requirements:
+  build: [gxx_linux-64 14.*, sysroot_linux-64 2.28.*, cmake, ninja]
+  host:
+    - cli11 2.*
+    - cuda-crt-dev_linux-64
+    - cuda-cudart-dev
+    - cuda-driver-dev
+    - cuda-nvml-dev
+    - cuda-nvtx-dev
+    - cuda-version 12.9.*
+    - fmt 12.*
+    - highs 1.*
+    - indicators
+    - libfabric-devel
+    - libhwloc 2.*
+    - libnuma
+    - nlohmann_json
+    - openmpi 5.*
+    - plotly
+    - pugixml
+    - tbb-devel
+    - ucx 1.22.*
+  # The plugin serves whichever UCX loads it, and the driver is loaded at run time.
+  ignore_run_exports:
+    from_package: [ucx, libfabric-devel, cuda-cudart-dev, cuda-nvml-dev, cuda-nvtx-dev, cuda-version]
+
+tests:
+  - script:
+      - plait run --virtual a100x4 -- plait doctor --ucx none
+
+about:
+  summary: Sends each large GPU message over every useful route at once
+  license: BSD-3-Clause
+  license_file: LICENSE

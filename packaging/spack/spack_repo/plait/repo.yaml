@@ -1,0 +1,3 @@
+repo:
+  namespace: plait
+  api: v2.0

@@ -1,0 +1,28 @@
+# Checks which folder includes which, after the table in docs/architecture.md. A folder may include itself.
+BEGIN {
+  may["scheduler/"] = may["paths/"] = ""
+  may["runtime/"] = "scheduler/ paths/ plait/plait.h"
+  may["ucx_plugin/"] = may["mpi_hooks/"] = "plait/plait.h"
+  may["tools/cli/"] = "runtime/ scheduler/ paths/ plait/plait.h ucx_plugin/versions.hpp tools/virtual_node/settings.hpp"
+  may["tools/virtual_node/"] = "scheduler/node.hpp scheduler/node_json.hpp scheduler/builtin_nodes.hpp"
+}
+
+/^ *# *include *("|<(scheduler|paths|runtime|ucx_plugin|mpi_hooks|tools|tests|benchmarks)\/)/ {
+  split($0, parts, /["<>]/)
+  for (folder in may) {
+    if (index(FILENAME, folder) == 1 && !allows(folder " " may[folder], parts[2])) {
+      printf "%s:%d: %s may not include %s\n", FILENAME, FNR, folder, parts[2]
+      failed = 1
+    }
+  }
+}
+
+function allows(list, header,    prefixes, count) {
+  if (header ~ /\.\.\//) return 0
+  for (count = split(list, prefixes, " "); count > 0; count--) {
+    if (index(header, prefixes[count]) == 1) return 1
+  }
+  return 0
+}
+
+END { exit failed }
