@@ -1,0 +1,75 @@
+// NICs that reach GPU memory, which the wrapper pretends to have.
+#include <fmt/format.h>
+
+#include "tests/fabric/rig.hpp"
+
+namespace plait::test {
+namespace {
+
+constexpr std::size_t kMessage = 32 * kMiB;
+constexpr std::uint64_t kMostForTests = 8 * kMiB;
+
+// Four root ports, each with a GPU of the virtual node and a NIC of the wrapper's.
+std::string pci_tree() {
+  constexpr const char* kSets = R"(cpuset="0x1" complete_cpuset="0x1" nodeset="0x1" complete_nodeset="0x1")";
+  std::string ports;
+  for (int index = 0; index < 4; ++index) {
+    ports += fmt::format(
+        R"(<object type="Bridge" bridge_type="1-1" depth="1" bridge_pci="07ab:[01-ff]" pci_busid="07ab:00:0{}.0"
+             pci_type="0604 [0000:0000] [0000:0000] 00">
+           <object type="PCIDev" pci_busid="07ab:{:02x}:00.0" pci_type="0302 [0000:0000] [0000:0000] 00"/>
+           <object type="PCIDev" pci_busid="07ab:{:02x}:00.0" pci_type="0200 [0000:0000] [0000:0000] 00"/></object>)",
+        index + 1, 0x10 + 4 * index, 0x80 + index);
+  }
+  return fmt::format(
+      R"(<?xml version="1.0"?>
+<topology version="2.0"><object type="Machine" os_index="0" {0} allowed_cpuset="0x1" allowed_nodeset="0x1">
+<object type="NUMANode" os_index="0" {0}/><object type="PU" os_index="0" {0}/>
+<object type="Bridge" bridge_type="0-1" depth="0" bridge_pci="07ab:[00-ff]">{1}</object></object></topology>)",
+      kSets, ports);
+}
+
+void send_both_ways(const Client& client) {
+  for (const Way way : kBothWays) client.send_and_check(0, 1, way, Buffer(kMessage), way == Way::get ? 1 : 2);
+}
+
+TEST(GpuMemory, GoesStraightToTheNic) {
+  fabric_job(2, {"STRICT_FABRIC_GPU_MEMORY=yes"}).run(on_the_fabric([](Rank& rank, const Client& client) {
+    send_both_ways(client);
+    EXPECT_GE(bytes_between_nics_and(rank.index), 2 * kMessage);
+  }));
+}
+
+TEST(GpuMemory, ReachesAFarNicThroughTheGpuNextToIt) {
+  const ScratchFolder folder;
+  const Job job = fabric_job(
+      4, {"STRICT_FABRIC_GPU_MEMORY=yes", kLog, "HWLOC_XMLFILE=" + folder.write("tree.xml", pci_tree())});
+  const std::string log = job.run_and_listen(on_the_fabric([](Rank& rank, const Client& client) {
+    for (int round = 0; round < 2; ++round) send_both_ways(client);
+    for (int gpu = 0; gpu < 4; ++gpu) EXPECT_GT(bytes_between_nics_and(gpu), 2 * kMiB) << "GPU " << gpu;
+    EXPECT_EQ(usage().context_gpus, 1U << rank.index);
+  }));
+  EXPECT_THAT(log, HasSubstr("nic0: straight from GPU memory"));
+  EXPECT_THAT(log, HasSubstr("nic3: relay via GPU 3"));
+  EXPECT_THAT(log, Not(HasSubstr("strict fabric")));
+}
+
+TEST(GpuMemory, PassesTheHostIfTheNicOnlyClaimsToReachIt) {
+  const std::string log = fabric_job(2, {"STRICT_FABRIC_GPU_MEMORY=lost", kLog})
+                              .run_and_listen(on_the_fabric([](Rank& rank, const Client& client) {
+                                send_both_ways(client);
+                                EXPECT_LT(bytes_between_nics_and(rank.index), kMostForTests);
+                              }));
+  EXPECT_THAT(log, HasSubstr("a test pattern did not arrive"));
+}
+
+TEST(GpuMemory, IsLeftAloneOnRequest) {
+  fabric_job(1, {"STRICT_FABRIC_GPU_MEMORY=yes", "PLAIT_FABRIC_GPU_MEMORY=no"})
+      .run(on_the_fabric([](Rank& rank, const Client& client) {
+        send_both_ways(client);
+        EXPECT_EQ(bytes_between_nics_and(rank.index), 0U);
+      }));
+}
+
+}  // namespace
+}  // namespace plait::test

@@ -1,0 +1,71 @@
+// libfabric's tcp provider, behind the rules of cxi and verbs. A call that either would refuse fails, with a
+// line on standard error.
+//
+//   STRICT_FABRIC_NICS=N           N NICs, nic0 and on, all on the loopback; NIC n is on PCI bus 0x80 + n
+//   STRICT_FABRIC_GPU_MEMORY=yes   they reach the virtual node's device memory; with `lost` they only claim
+//   to
+#pragma once
+
+#include <rdma/fabric.h>
+#include <rdma/fi_domain.h>
+#include <rdma/fi_endpoint.h>
+
+#include <array>
+#include <map>
+#include <mutex>
+#include <set>
+#include <string>
+
+namespace plait::strict {
+
+inline constexpr int kMrModes =
+    FI_MR_LOCAL | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_VIRT_ADDR | FI_MR_ENDPOINT;
+inline constexpr std::size_t kInjectBytes = 128;
+inline constexpr std::size_t kMostBytes = (std::size_t{1} << 32) - 1;
+inline constexpr std::size_t kSendQueue = 16;
+inline constexpr int kTagBits = 40;
+inline constexpr std::size_t kMostEndpoints = 511;
+
+struct Registration : fid_mr {
+  iovec range{};
+  std::uint64_t access = 0;
+  int gpu = -1;
+  ::fid* endpoint = nullptr;
+  bool enabled = false;
+};
+
+struct Posted {
+  fid_ep* endpoint;
+  bool is_send;
+};
+
+struct State {
+  std::recursive_mutex mutex;
+  std::map<const void*, int> nic_of;  // domains and their queues
+  std::set<Registration*> registrations;
+  std::map<void*, Posted> posted;  // by context
+  std::set<int> stalled;
+  std::array<std::uint64_t, 32> gpu_bytes{};
+  std::size_t endpoints = 0;
+  std::uint64_t calls = 0;
+};
+State& state();
+
+int refuse(const char* why);
+void* real(const char* symbol);
+std::string variable(const char* name);
+
+// What the real provider should be given for one of our entries.
+fi_info* unwrapped(const fi_info& info, int& nic);
+void wrap(fid_fabric& fabric);
+void wrap(fid_ep& endpoint);
+
+// Gives an object a table of its own, which is never freed, and returns the one that it had.
+template <typename Table>
+const Table& replace(Table*& table) {
+  const Table& original = *table;
+  table = new Table(original);
+  return original;
+}
+
+}  // namespace plait::strict

@@ -1,0 +1,81 @@
+// What programs have been compiled against. Lines may be added here, and never changed.
+#include <gmock/gmock.h>
+
+#include <cstddef>
+#include <sstream>
+#include <type_traits>
+
+#include "plait/plait.h"
+#include "tests/support/command.hpp"
+
+namespace plait::test {
+namespace {
+
+static_assert(PLAIT_OK == 0 && PLAIT_IN_PROGRESS == 1 && PLAIT_BUSY == 2);
+static_assert(PLAIT_ERROR_INVALID_ARGUMENT == -1 && PLAIT_ERROR_BAD_SETTING == -2 &&
+              PLAIT_ERROR_NO_GPU == -3);
+static_assert(PLAIT_ERROR_UNSUPPORTED_MEMORY == -4 && PLAIT_ERROR_UNREACHABLE == -5);
+static_assert(PLAIT_ERROR_PEER_LOST == -6 && PLAIT_ERROR_DRIVER == -7 && PLAIT_ERROR_SYSTEM == -8);
+static_assert(PLAIT_ERROR_DISABLED == -9 && PLAIT_ERROR_STRICT == -10);
+static_assert(PLAIT_ROUTE_DIRECT == 0 && PLAIT_ROUTE_RELAY == 1 && PLAIT_ROUTE_HOST == 2 &&
+              PLAIT_ROUTE_FABRIC == 3);
+static_assert(PLAIT_MEMORY_HOST == 0 && PLAIT_MEMORY_DEVICE == 1 && PLAIT_MEMORY_MANAGED == 2);
+static_assert(PLAIT_VENDOR_NVIDIA == 0 && PLAIT_VENDOR_AMD == 1);
+static_assert(PLAIT_NICS_VERBS == 1 && PLAIT_NICS_SLINGSHOT == 2);
+
+static_assert(sizeof(plait_key) == 160 && sizeof(plait_key::bytes) == 160);
+static_assert(sizeof(plait_token) == 16 && sizeof(plait_token::bytes) == 16);
+static_assert(offsetof(plait_setting, name) == 0 && offsetof(plait_setting, default_value) == 8 &&
+              offsetof(plait_setting, help) == 16);
+static_assert(std::is_same_v<plait_callback, void (*)(void*, plait_status)>);
+
+// The function's name, if it has that type.
+#define PINNED(function, ...) \
+  (static_cast<void>(static_cast<std::add_pointer_t<__VA_ARGS__>>(function)), #function)
+
+const Words kFunctions{
+    PINNED(plait_last_error, const char*()),
+    PINNED(plait_setting_at, const plait_setting*(size_t)),
+    PINNED(plait_open, plait_status(const char* const*, plait_runtime**)),
+    PINNED(plait_close, void(plait_runtime*)),
+    PINNED(plait_process_token, plait_token(const plait_runtime*)),
+    PINNED(plait_gpu_generation, int(const plait_runtime*)),
+    PINNED(plait_bytes_moved, uint64_t(const plait_runtime*, plait_route)),
+    PINNED(plait_fall_back, plait_status(plait_runtime*, const char*)),
+    PINNED(plait_memory_at, plait_memory(plait_runtime*, const void*)),
+    PINNED(plait_copy, plait_status(plait_runtime*, void*, const void*, size_t)),
+    PINNED(plait_register, plait_status(plait_runtime*, void*, size_t, plait_region**)),
+    PINNED(plait_deregister, void(plait_region*)),
+    PINNED(plait_pack_key, plait_status(plait_region*, const void*, size_t, plait_key*)),
+    PINNED(plait_remote_open, plait_status(plait_runtime*, const plait_key*, plait_remote**)),
+    PINNED(plait_remote_is_detoured, int(const plait_remote*)),
+    PINNED(plait_remote_close, void(plait_remote*)),
+    PINNED(plait_remote_worthwhile_from, uint64_t(const plait_remote*)),
+    PINNED(plait_gpu_vendor, plait_vendor(const plait_runtime*)),
+    PINNED(plait_pack_fabric_key, plait_status(plait_region*, const void*, size_t, plait_key*)),
+    PINNED(plait_fabric_is_wanted, int(plait_runtime*, unsigned)),
+    PINNED(plait_region_bytes_served, uint64_t(const plait_region*)),
+    PINNED(plait_region_move, plait_status(plait_region*, void*)),
+    PINNED(plait_queue_create, plait_status(plait_runtime*, plait_queue**)),
+    PINNED(plait_queue_destroy, void(plait_queue*)),
+    PINNED(plait_get,
+           plait_status(plait_queue*, void*, const plait_remote*, uint64_t, size_t, plait_callback, void*)),
+    PINNED(plait_put, plait_status(plait_queue*, const void*, const plait_remote*, uint64_t, size_t,
+                                   plait_callback, void*)),
+    PINNED(plait_flush, plait_status(plait_queue*, plait_callback, void*)),
+    PINNED(plait_fence, void(plait_queue*)),
+    PINNED(plait_progress, unsigned(plait_queue*)),
+    PINNED(plait_queue_descriptor, int(const plait_queue*)),
+    PINNED(plait_queue_arm, plait_status(plait_queue*)),
+};
+
+TEST(CApi, TheLibraryExportsThePinnedFunctionsAndNoMore) {
+  std::istringstream symbols(
+      run({PLAIT_NM, "--dynamic", "--defined-only", "--just-symbols", PLAIT_LIBRARY}).out);
+  Words exported;
+  for (std::string name; symbols >> name;) exported.push_back(name);
+  EXPECT_THAT(exported, testing::UnorderedElementsAreArray(kFunctions));
+}
+
+}  // namespace
+}  // namespace plait::test

@@ -1,0 +1,35 @@
+#include "tests/tools/asking.hpp"
+
+namespace plait::test {
+namespace {
+
+TEST(Compare, RunsAJobBothWaysAndReadsItsOwnFigure) {
+  const json answer = answer_to(
+      on("a100x4", {"compare", "--json", "--pairs", "2", "--rate", "^33554432 +([0-9.]+)", "--", "mpirun",
+                    "-n", "2", PLAIT_BIN_DIR "/plait-bandwidth", "--sizes", "32M", "-i", "1"}));
+  EXPECT_GT(answer.at("least_gain"), 2);  // in the virtual node's logical time
+  EXPECT_EQ(answer.at("bytes_carried"), 3 * (32 << 20));
+  EXPECT_TRUE(answer.at("beyond_noise"));
+}
+
+TEST(Compare, LetsEachGoFirstInTurnAndSaysWhenPlaitDidNothing) {
+  const ScratchFolder folder;
+  const std::string log = folder.path() / "log";
+  const Outcome outcome = run_plait({"compare", "--pairs", "2", "--time", "took (.*)", "--", "sh", "-c",
+                                     R"sh(printf "(${UCX_PLUGIN_PATH:+plait})" >>"$0"; echo took 2)sh", log});
+  EXPECT_EQ(read_file(log), "()(plait)(plait)()");
+  EXPECT_THAT(outcome.out,
+              testing::HasSubstr("1.000x at the median, from 1.000 to 1.000, which may be noise"));
+  EXPECT_THAT(outcome.out, testing::HasSubstr("carried nothing"));
+}
+
+TEST(Compare, NamesWhatIsWrong) {
+  expect_refusal({"compare"}, {"needs a command"});
+  expect_refusal({"compare", "--", "false"}, {"status 1"});
+  expect_refusal({"compare", "--time", "took", "--", "true"}, {"brackets"});
+  expect_refusal({"compare", "--time", "(", "--", "true"}, {"no regular expression"});
+  expect_refusal({"compare", "--time", "took (.*)", "--", "true"}, {"no positive number"});
+}
+
+}  // namespace
+}  // namespace plait::test
