@@ -1,4 +1,3 @@
-find_library(PLAIT_CUDA_STUB cuda HINTS ${PLAIT_CUDA_INCLUDE_DIR}/.. PATH_SUFFIXES lib/stubs lib64/stubs REQUIRED)
 cmake_path(GET PLAIT_CUDA_STUB PARENT_PATH stub_folder)
 
 # The parts that need neither MPI nor a GPU.
@@ -22,10 +21,10 @@ add_library(plait_bench_ranks STATIC common/ranks.cpp)
 target_link_libraries(plait_bench_ranks PUBLIC plait_bench_gpu MPI::MPI_CXX)
 
 add_executable(plait-bandwidth bandwidth/collective.cpp bandwidth/exchange.cpp bandwidth/main.cpp bandwidth/options.cpp)
-target_link_libraries(plait-bandwidth PRIVATE plait_bench_ranks CLI11::CLI11)
+target_link_libraries(plait-bandwidth PRIVATE plait_bench_ranks plait_cli11)
 
 add_executable(plait-jacobi jacobi/main.cpp jacobi/options.cpp jacobi/sweeps.cpp)
-target_link_libraries(plait-jacobi PRIVATE plait_bench_ranks CLI11::CLI11)
+target_link_libraries(plait-jacobi PRIVATE plait_bench_ranks plait_cli11)
 
 add_executable(plait-overhead overhead/main.cpp)
 target_link_libraries(plait-overhead PRIVATE plait_bench_ranks)
@@ -33,12 +32,15 @@ target_link_libraries(plait-overhead PRIVATE plait_bench_ranks)
 add_executable(plait-link-drop bandwidth/exchange.cpp link_drop/main.cpp)
 target_link_libraries(plait-link-drop PRIVATE plait_bench_ranks plait_virtual_core)
 
+add_executable(plait-rail-cut bandwidth/exchange.cpp rail_cut/main.cpp)
+target_link_libraries(plait-rail-cut PRIVATE plait_bench_ranks Threads::Threads)
+
 add_subdirectory(hook)
 add_subdirectory(one_gpu)
 
 add_executable(plait-bench
   ../tests/support/command.cpp
-  ../tests/support/scratch_folder.cpp
+  ../tests/support/hosts.cpp
   compare/cases.cpp
   compare/demo.cpp
   compare/forecasts.cpp
@@ -49,16 +51,22 @@ add_executable(plait-bench
   compare/one_gpu.cpp
   compare/overhead.cpp
   compare/plot.cpp
+  compare/rails.cpp
   compare/rates.cpp
+  compare/systems.cpp
+  compare/tuning.cpp
+  compare/xgmi.cpp
 )
 target_compile_definitions(plait-bench PRIVATE
   PLAIT_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" PLAIT_MPICH_PREFIX="${PLAIT_MPICH_PREFIX}")
 target_link_libraries(plait-bench PRIVATE
-  plait_bench_logic plait_cuda_headers CLI11::CLI11 nlohmann_json::nlohmann_json pugixml::pugixml ${CMAKE_DL_LIBS})
+  plait_process plait_bench_logic plait_cuda_headers plait_cli11 nlohmann_json::nlohmann_json pugixml::pugixml ${CMAKE_DL_LIBS})
 
 # Optimising the command-line parser would take longer than all the rest.
 set_source_files_properties(bandwidth/options.cpp compare/main.cpp jacobi/options.cpp PROPERTIES COMPILE_OPTIONS -O0)
 # They stand for a user's programs, and run with the virtual node preloaded.
 set_target_properties(plait_bench_logic plait_bench_gpu plait_bench_ranks plait-bandwidth plait-jacobi plait-overhead
-  plait-link-drop PROPERTIES PLAIT_UNSANITIZED ON)
-add_dependencies(programs plait-bandwidth plait-jacobi plait-link-drop plait-overhead plait-bench)
+  plait-link-drop plait-rail-cut PROPERTIES PLAIT_UNSANITIZED ON)
+add_dependencies(programs plait-bandwidth plait-jacobi plait-link-drop plait-overhead plait-rail-cut plait-bench)
+hip_twin(plait-bandwidth-hip plait-bandwidth)
+add_dependencies(programs plait-bandwidth-hip)

@@ -51,6 +51,9 @@ foreach(family ${families})
     completion.cpp
     datatypes.cpp
     errors.cpp
+    far/far_peers.cpp
+    far/loans.cpp
+    far/notes.cpp
     hook.cpp
     receive.cpp
     send.cpp

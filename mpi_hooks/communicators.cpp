@@ -70,10 +70,20 @@ bool asserts(MPI_Info hints, const char* key) {
 }  // namespace
 
 Communicator::~Communicator() {
+  if (far_group != MPI_GROUP_NULL) PMPI_Group_free(&far_group);
   if (owned) REAL(Comm_free)(&handle);
 }
 
-int Communicator::peer_at(int other_rank) const {
+int Communicator::far_peer_at(int other_rank) const {
+  if (other_rank < 0 || other_rank >= size || (!inter && other_rank == rank)) return kNoPeer;
+  int& peer = far_peers[other_rank];
+  if (peer == 0)
+    peer =
+        kFirstFarPeer + translate(far_group, {other_rank}, Group(PMPI_Comm_group, MPI_COMM_WORLD).get())[0];
+  return peer;
+}
+
+int Communicator::near_peer_at(int other_rank) const {
   const auto found = std::ranges::lower_bound(peers, other_rank, {}, &Member::rank);
   return found != peers.end() && found->rank == other_rank ? found->peer : kNoPeer;
 }
@@ -116,6 +126,8 @@ void Communicators::add_like(MPI_Comm comm, std::uint64_t id, MPI_Comm original)
       ++peer;
     }
     std::ranges::sort(added->peers, {}, &Communicator::Member::rank);
+    if (with_far_peers_ && std::ssize(added->peers) < added->size - (added->inter ? 0 : 1))
+      check((added->inter ? PMPI_Comm_remote_group : PMPI_Comm_group)(original, &added->far_group));
   }
   known_.insert_or_assign(comm, std::move(added));
 }

@@ -10,8 +10,10 @@
 
 namespace plait::mpi {
 
-// A peer is another process that shares this one's board. It goes by its place on the board.
+// A peer is another process to which Plait may move bytes. One that shares this one's board goes by its place
+// there, and any other by its rank in the world, counted from kFirstFarPeer.
 inline constexpr int kNoPeer = -1;
+inline constexpr int kFirstFarPeer = 1 << 20;
 
 // A block of a collective's buffer, and the rank at its other end.
 struct Edge {
@@ -37,10 +39,16 @@ struct Communicator {
   Communicator(const Communicator&) = delete;
   Communicator& operator=(const Communicator&) = delete;
 
-  int peer_at(int other_rank) const;
+  int near_peer_at(int other_rank) const;
+  int peer_at(int other_rank) const {
+    const int near = near_peer_at(other_rank);
+    return near != kNoPeer || far_group == MPI_GROUP_NULL ? near : far_peer_at(other_rank);
+  }
+  int far_peer_at(int other_rank) const;
   // Whether a receive from `source`, which may be MPI_ANY_SOURCE, can match a peer's message.
   bool may_hear_peer(int source) const {
-    return source == MPI_ANY_SOURCE ? !peers.empty() : peer_at(source) != kNoPeer;
+    return source == MPI_ANY_SOURCE ? !peers.empty() || far_group != MPI_GROUP_NULL
+                                    : peer_at(source) != kNoPeer;
   }
   // The same on every rank.
   bool has_only_peers() const { return !inter && size > 1 && std::ssize(peers) == size - 1; }
@@ -54,7 +62,11 @@ struct Communicator {
   int rank = 0;
   int size = 0;  // of the group that messages go to
   bool inter = false;
-  std::vector<Member> peers;  // by rank
+  std::vector<Member> peers;  // on this node, by rank
+  // The group that messages go to, if it has far peers. Translating all of it would take Open MPI the square
+  // of its size.
+  MPI_Group far_group = MPI_GROUP_NULL;
+  mutable std::unordered_map<int, int> far_peers;
   std::optional<bool> markers_allowed;
   std::optional<Neighbours> neighbours;
   bool owned = false;  // freed with this object
@@ -64,7 +76,7 @@ struct Communicator {
 class Communicators {
  public:
   // `board` holds the processes that share this one's board, in its order.
-  explicit Communicators(MPI_Group board) : board_(board) {}
+  Communicators(MPI_Group board, bool with_far_peers) : board_(board), with_far_peers_(with_far_peers) {}
 
   const std::shared_ptr<Communicator>& operator[](MPI_Comm comm) {
     return last_ != nullptr && (*last_)->handle == comm ? *last_ : look_up(comm);
@@ -93,6 +105,7 @@ class Communicators {
   const std::shared_ptr<Communicator>& look_up(MPI_Comm comm);
 
   MPI_Group board_;
+  bool with_far_peers_;
   std::unordered_map<MPI_Comm, std::shared_ptr<Communicator>> known_;
   const std::shared_ptr<Communicator>* last_ = nullptr;
 };

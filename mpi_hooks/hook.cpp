@@ -37,11 +37,12 @@ void Abandon::operator()(Operation* operation) const {
 Hook::Hook(Setup setup)
     : runtime(setup.runtime),
       node(std::move(setup.node)),
+      far(std::move(setup.far)),
       world(setup.world),
       threshold(setup.threshold),
       threaded(is_threaded()),
       largest_tag(tag_bound()),
-      comms(setup.peers),
+      comms(setup.peers, far != nullptr),
       staging(setup.runtime, setup.gpu_aware, setup.self, types) {
   comms.add(MPI_COMM_WORLD, 2);  // all other ids are odd
   comms.add(MPI_COMM_SELF, 4);
@@ -65,7 +66,8 @@ void Hook::settle_for_offers() {
   if (undisturbed_) return;
   undisturbed([&] {
     // Settling changes the list. A run of one envelope is settled by its first.
-    std::vector<Envelope> envelopes = node->notices.offers();
+    std::vector<Envelope> envelopes = node != nullptr ? node->notices.offers() : std::vector<Envelope>{};
+    if (far != nullptr) envelopes.insert(envelopes.end(), far->offers().begin(), far->offers().end());
     const auto repeats = std::ranges::unique(envelopes);
     envelopes.erase(repeats.begin(), repeats.end());
     for (const Envelope& envelope : envelopes) posted.settle(envelope);
@@ -79,6 +81,7 @@ void Hook::move_along() {
     int found = 0;
     REAL(Iprobe)(MPI_ANY_SOURCE, largest_tag, world, &found, MPI_STATUS_IGNORE);
   }
+  if (far != nullptr && far->is_moving_bytes()) far->progress();
   poll_orphans();
 }
 

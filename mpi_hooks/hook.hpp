@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <list>
 #include <mutex>
 #include <utility>
 
+#include "mpi_hooks/far/far_peers.hpp"
 #include "mpi_hooks/node/rendezvous.hpp"
 #include "mpi_hooks/outcome.hpp"
 #include "mpi_hooks/receive.hpp"
@@ -14,7 +16,8 @@ namespace plait::mpi {
 // What start-up found and made.
 struct Setup {
   plait_runtime* runtime = nullptr;  // null in a rank that has no GPU
-  std::unique_ptr<Rendezvous> node;  // null in a rank that has no peers
+  std::unique_ptr<Rendezvous> node;  // null in a rank that has no peers on its node
+  std::unique_ptr<FarPeers> far;     // null unless messages between nodes are Plait's
   MPI_Group peers = MPI_GROUP_EMPTY;
   MPI_Comm world = MPI_COMM_NULL;  // private copies
   MPI_Comm self = MPI_COMM_NULL;
@@ -61,19 +64,32 @@ class Hook {
   }
 
   // Whether a call may block in MPI without keeping a peer waiting.
-  bool is_quiet() const {
-    return posted.empty() && orphans_.empty() && (node == nullptr || !node->is_moving_bytes());
+  bool is_quiet() const { return posted.empty() && orphans_.empty() && !is_moving_bytes(); }
+
+  Peers& peers_with(int peer) const { return peer >= kFirstFarPeer ? static_cast<Peers&>(*far) : *node; }
+  // Whether an offer that has not been taken passes the test.
+  template <typename Test>
+  bool any_offer(Test test) const {
+    return (node != nullptr && std::ranges::any_of(node->notices.offers(), test)) ||
+           (far != nullptr && std::ranges::any_of(far->offers(), test));
   }
 
   // Starts the pulls that can start.
   void claim_offers() {
-    if (!posted.empty() && !node->notices.offers().empty()) settle_for_offers();
+    if (posted.empty()) return;
+    if (far != nullptr) far->glance();
+    if (any_offer([](const Envelope&) { return true; })) settle_for_offers();
   }
 
   // That, and moves bytes and orphans along.
   void progress() {
     claim_offers();
-    if (!orphans_.empty() || (node != nullptr && node->is_moving_bytes())) move_along();
+    if (!orphans_.empty() || is_moving_bytes()) move_along();
+  }
+
+  // A far sender waits to hear that its bytes have landed, or that this rank can reach it.
+  void after_receiving(std::size_t room) const {
+    if (far != nullptr && (room >= threshold || far->is_moving_bytes())) far->progress();
   }
 
   // Other threads may use the hook between tries.
@@ -115,6 +131,7 @@ class Hook {
 
   plait_runtime* const runtime;
   std::unique_ptr<Rendezvous> node;
+  std::unique_ptr<FarPeers> far;
   const MPI_Comm world;  // NOLINT(misc-misplaced-const)
   const std::size_t threshold;
   const bool threaded;
@@ -130,6 +147,9 @@ class Hook {
   std::unordered_map<MPI_Message, Probed> probed;
 
  private:
+  bool is_moving_bytes() const {
+    return (node != nullptr && node->is_moving_bytes()) || (far != nullptr && far->is_moving_bytes());
+  }
   void wait_for_lock();
   void pause(unsigned round);
   void settle_for_offers();

@@ -72,9 +72,9 @@ bool Receive::try_to_settle() {
   if (const auto& envelope = match_.empty_from_peer) {
     // Earlier receives that could have matched this message have matched others, whose notices come first.
     // With no offer among the notices, all say the same.
-    Notices& notices = hook.node->notices;
-    if (notices.has_offer(*envelope) && !hook.posted.settle(*envelope, this)) return false;
-    offer = notices.take(*envelope);
+    Peers& peers = hook.peers_with(envelope->peer);
+    if (peers.may_have_offer(*envelope) && !hook.posted.settle(*envelope, this)) return false;
+    offer = peers.take(*envelope);
   }
   match_.settled = true;
   hook.posted.remove(*this);
@@ -84,19 +84,16 @@ bool Receive::try_to_settle() {
 }
 
 void Receive::pull(int peer, Offer& offer) {
-  Rendezvous& node = *hook.node;
   match_.length = offer.length;
-  std::size_t length = std::min(match_.length, buffer_.bytes());
+  const std::size_t length = std::min(match_.length, buffer_.bytes());
   try {
-    node.caretaker.alert();
     if (!buffer_.is_contiguous()) packed_ = make_scratch(length);
+    pull_ = hook.peers_with(peer).pull(peer, offer, packed_ ? packed_.get() : buffer_.address, length);
   } catch (const std::runtime_error& error) {
     // The error is this receive's, whichever call came across it, and the sender must still be let go.
     match_.error = error_code_for(error.what());
-    length = 0;
+    pull_ = hook.peers_with(peer).pull(peer, offer, nullptr, 0);
   }
-  pull_ = std::make_unique<Pull>(node.pulls, node.board.channel_from(peer), offer,
-                                 packed_ ? packed_.get() : buffer_.address, length);
 }
 
 bool Receive::is_ready() {
@@ -110,7 +107,7 @@ bool Receive::is_ready() {
   // If MPI found the marker first, a call that must not block would have to wait for the bytes.
   if (listed_ && !match_.arrived) {
     const auto matches = [&](const Envelope& envelope) { return could_match(envelope); };
-    if (std::ranges::any_of(hook.node->notices.offers(), matches) && !try_to_settle()) return false;
+    if (hook.any_offer(matches) && !try_to_settle()) return false;
   }
   return !is_landing();
 }
@@ -139,6 +136,7 @@ int Receive::conclude(MPI_Status& status) {
       match_.error = error_code_for(failure.what());
     }
   }
+  hook.after_receiving(buffer_.bytes());
   if (pull_ != nullptr) set_length(status, std::min(match_.length, buffer_.bytes()));
   return match_.error;
 }

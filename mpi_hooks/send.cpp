@@ -60,27 +60,21 @@ int Send::post(Mode mode, const void* address, MPI_Count count, MPI_Datatype typ
 }
 
 void Send::send_announced(const Envelope& envelope, Mode mode) {
-  Rendezvous& node = *hook.node;
-  node.notices.announce(envelope, offer_);
+  peers_->announce(envelope, offer_);
   if (const int error = post(mode, nullptr, 0, MPI_BYTE); error != MPI_SUCCESS) {
-    node.notices.stop_offering(envelope.peer);
-    if (offer_ != kNoOffer) node.offers.withdraw(std::exchange(offer_, kNoOffer));
+    peers_->withdraw(envelope, std::exchange(offer_, kNoOffer));
     throw Raised{error};
   }
 }
 
 bool Send::try_to_offer(const Envelope& envelope) {
-  Rendezvous& node = *hook.node;
   const char* obstacle = mode_ == Mode::buffered    ? "a buffered send must not wait for its receiver"
                          : !buffer_.is_contiguous() ? "the sender's datatype is not contiguous"
                          : !comm->allows_markers()  ? "the communicator asserts overtaking or exact lengths"
-                                                    : node.notices.obstacle(envelope.peer);
-  if (obstacle == nullptr) {
-    node.caretaker.alert();
-    offer_ = node.offers.make(buffer_.address, buffer_.bytes(), obstacle);
-  }
+                                                    : nullptr;
+  if (obstacle == nullptr) offer_ = peers_->offer(envelope.peer, buffer_.address, buffer_.bytes(), obstacle);
   if (offer_ == kNoOffer) {
-    hook.fall_back(obstacle);
+    if (obstacle != nullptr) hook.fall_back(obstacle);
     return false;
   }
   send_announced(envelope, Mode::synchronous);
@@ -92,6 +86,7 @@ bool Send::try_to_offer(const Envelope& envelope) {
 void Send::start() {
   const Envelope envelope{comm->id, comm->peer_at(destination_), tag_};
   const bool to_peer = envelope.peer != kNoPeer;
+  if (to_peer) peers_ = &hook.peers_with(envelope.peer);
   const bool large = buffer_.bytes() >= hook.threshold;
   if (to_peer && buffer_.bytes() == 0) {
     send_announced(envelope, mode_);
@@ -120,24 +115,23 @@ bool Send::receiver_is_late() {
 bool Send::is_ready() {
   if (offer_ == kNoOffer) return true;
   using enum Offer::State;
-  Offers& offers = hook.node->offers;
-  const Offer::State state = offers.state(offer_);
+  const Offer::State state = peers_->state(offer_);
   const bool late = state == open && receiver_is_late();
   // Only recorded, even under STRICT: MPI promises that this send ends.
   if (late)
     plait_fall_back(hook.runtime,
                     "the receiver sat in a call that is not hooked, so its message was set aside");
-  if (late || state == refused) offers.set_aside(offer_);
+  if (late || state == refused) peers_->set_aside(offer_);
   return state == taken || state == aside || state == failed;
 }
 
 int Send::conclude(MPI_Status& /*status*/) {
-  if (offer_ == kNoOffer || hook.node->offers.state(offer_) != Offer::State::failed) return MPI_SUCCESS;
-  return error_code_for(hook.node->offers.failure(offer_).c_str());
+  if (offer_ == kNoOffer || peers_->state(offer_) != Offer::State::failed) return MPI_SUCCESS;
+  return error_code_for(peers_->failure(offer_).c_str());
 }
 
 void Send::retire() {
-  if (offer_ != kNoOffer) hook.node->offers.release(std::exchange(offer_, kNoOffer));
+  if (offer_ != kNoOffer) peers_->release(std::exchange(offer_, kNoOffer));
   mirror_.reset();
   Operation::retire();
 }

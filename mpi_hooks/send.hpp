@@ -2,8 +2,8 @@
 
 #include <chrono>
 
-#include "mpi_hooks/node/notices.hpp"
 #include "mpi_hooks/operation.hpp"
+#include "mpi_hooks/peers.hpp"
 #include "mpi_hooks/staging.hpp"
 
 namespace plait::mpi {
@@ -43,6 +43,7 @@ class Send final : public Operation {
   int tag_;
   Scratch detached_;
   std::optional<Mirror> mirror_;
+  Peers* peers_ = nullptr;
   int offer_ = kNoOffer;
   bool matched_ = false;
   std::chrono::nanoseconds next_look_{};

@@ -51,7 +51,7 @@ MPI_Comm meet_all_ranks(Votes& votes, std::chrono::milliseconds timeout) {
 }
 
 // A wrong "no" costs a copy; a wrong "yes" would crash.
-bool mpi_is_gpu_aware() {
+bool mpi_is_gpu_aware(const plait_runtime* runtime) {
   const char* cray = std::getenv("MPICH_GPU_SUPPORT_ENABLED");
   std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> version{};
   int length = 0;
@@ -59,12 +59,14 @@ bool mpi_is_gpu_aware() {
   if (std::string_view(version.data()).find("CRAY") != std::string_view::npos) {
     return cray != nullptr && std::string_view(cray) == "1";
   }
-  return std::ranges::any_of(
-      std::array{"MPIX_Query_cuda_support", "MPIX_Query_rocm_support", "MPIX_Query_hip_support"},
-      [](const char* name) {
-        const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_NEXT, name));
-        return query != nullptr && query() != 0;
-      });
+  const auto says_yes = [](const char* name) {
+    const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_NEXT, name));
+    return query != nullptr && query() != 0;
+  };
+  // An MPI that knows only the other vendor's memory takes ours for the host's.
+  if (runtime != nullptr && plait_gpu_vendor(runtime) == PLAIT_VENDOR_AMD)
+    return says_yes("MPIX_Query_rocm_support") || says_yes("MPIX_Query_hip_support");
+  return says_yes("MPIX_Query_cuda_support");
 }
 
 // Collective over `ranks`. Either all get the board or none does.
@@ -108,10 +110,31 @@ void find_peers(Setup& setup, std::size_t aside_limit) {
                               MPI_INFO_NULL, &ranks));
   if (ranks == MPI_COMM_NULL) return;
   if (std::optional<Board> board = share_board(ranks, setup.runtime)) {
-    setup.node = std::make_unique<Rendezvous>(setup.runtime, std::move(*board), aside_limit);
+    setup.node = std::make_unique<Rendezvous>(setup.runtime, std::move(*board), aside_limit, setup.gpu_aware);
     check(PMPI_Comm_group(ranks, &setup.peers));
   }
   check(REAL(Comm_free)(&ranks));
+}
+
+// Collective. If one rank's settings are against it, MPI keeps the messages between nodes.
+void find_far_peers(Setup& setup, std::size_t aside_limit) {
+  int ranks = 0;
+  check(PMPI_Comm_size(setup.world, &ranks));
+  if (setup.node != nullptr && setup.node->board.ranks() == ranks) return;
+  MPI_Comm node = MPI_COMM_NULL;
+  int on_this_node = 0;
+  check(REAL(Comm_split_type)(setup.world, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
+  check(PMPI_Comm_size(node, &on_this_node));
+  check(REAL(Comm_free)(&node));
+  if (on_this_node == ranks) return;
+
+  constexpr unsigned kMpiDrives = PLAIT_NICS_VERBS | PLAIT_NICS_SLINGSHOT;
+  int wanted = setup.runtime == nullptr ? 1 : plait_fabric_is_wanted(setup.runtime, kMpiDrives);
+  check(PMPI_Allreduce(MPI_IN_PLACE, &wanted, 1, MPI_INT, MPI_LAND, setup.world));
+  if (wanted == 0) return;
+  MPI_Comm notes = MPI_COMM_NULL;
+  check(REAL(Comm_dup)(setup.world, &notes));
+  setup.far = std::make_unique<FarPeers>(setup.runtime, notes, aside_limit);
 }
 
 // Copies that were set aside, and messages whose requests were freed, need both their ranks to stay.
@@ -125,6 +148,7 @@ void drain(Hook& hook) {
         [&] { return REAL(Test)(&barrier, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done != 0; });
     hook.let_orphans_land();
   }
+  if (hook.far != nullptr) hook.far->close();
 }
 
 // MPI_Finalize first deletes MPI_COMM_SELF's attributes, newest first. Libraries communicate as theirs go.
@@ -140,6 +164,7 @@ int stop_hook(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*state*/) 
   // The rest stays, since MPI may still use the host copies of requests that the program never completed.
   Hook::current = nullptr;
   hook.node.reset();
+  hook.far.reset();
   if (hook.runtime != nullptr) plait_close(hook.runtime);
   return MPI_SUCCESS;
 }
@@ -160,8 +185,9 @@ void start() {
     return;
   }
   setup.threshold = votes.threshold;
-  setup.gpu_aware = mpi_is_gpu_aware();
+  setup.gpu_aware = mpi_is_gpu_aware(setup.runtime);
   find_peers(setup, settings.aside_limit);
+  find_far_peers(setup, settings.aside_limit);
   check(REAL(Comm_dup)(MPI_COMM_SELF, &setup.self));
   for (MPI_Comm comm : {setup.self, setup.world}) check(PMPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN));
 

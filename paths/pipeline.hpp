@@ -70,11 +70,11 @@ struct PipelineParts {
 
 class Filler {
  public:
-  explicit Filler(PipelineParts parts) : parts_(std::move(parts)) {}
+  // Two `slots` on the first hop keep it busy, as a rule; more commit bytes before they must be.
+  Filler(PipelineParts parts, std::uint64_t slots) : parts_(std::move(parts)), slots_(slots) {}
 
   Ring& ring() const { return *parts_.ring; }
-  // Two on the first hop keep it busy; more would only commit bytes before they must be.
-  bool has_room() const { return started_ - filled_ < 2 && started_ - retired_ < Handover::kDepth; }
+  bool has_room() const { return started_ - filled_ < slots_ && started_ - retired_ < Handover::kDepth; }
   bool filling() const { return filled_ < started_; }
   bool idle() const { return retired_ == started_; }
 
@@ -85,6 +85,7 @@ class Filler {
 
  private:
   PipelineParts parts_;
+  std::uint64_t slots_;
   std::array<Chunk, Handover::kDepth> chunks_;  // a private copy, which the peer cannot change
   std::uint64_t started_ = 0;
   std::uint64_t filled_ = 0;

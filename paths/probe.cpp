@@ -10,7 +10,7 @@ namespace {
 // A whole block of the driver's allocator, so that its IPC handle exposes nothing of the application's.
 constexpr std::size_t kMemoryBytes = gpu::kShareableGranule;
 // The first place is for our own copies, the others for peers.
-constexpr std::size_t kPlaces = kMemoryBytes / Probe::kPatternBytes;
+constexpr std::size_t kPlaces = (kMemoryBytes - Probe::kSpareBytes) / Probe::kPatternBytes;
 
 using Pattern = std::array<std::uint64_t, Probe::kPatternBytes / sizeof(std::uint64_t)>;
 
@@ -47,6 +47,8 @@ bool Probe::holds_pattern(gpu::Address target, std::uint64_t seed) {
   stream_->wait();
   return found == pattern_of(seed);
 }
+
+gpu::Address Probe::spare_memory() const { return memory_->address() + kMemoryBytes - kSpareBytes; }
 
 Probe::Target Probe::make_target(std::uint64_t seed) {
   std::unique_lock lock(mutex_);

@@ -20,6 +20,10 @@ class Probe {
   void write_pattern(gpu::Address target, std::uint64_t seed);
   bool holds_pattern(gpu::Address target, std::uint64_t seed);
 
+  // Device memory that nothing else uses, for testing a NIC.
+  static constexpr std::size_t kSpareBytes = std::size_t{1} << 20;
+  gpu::Address spare_memory() const;
+
   // A place in this probe's memory that holds the pattern, for one peer to test the direct route on.
   struct Target {
     gpu::IpcHandle handle;

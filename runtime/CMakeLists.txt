@@ -16,9 +16,20 @@ add_library(plait_runtime STATIC
   report.cpp
   runtime.cpp
   waiting.cpp
+  fabric/fabric.cpp
+  fabric/far_peer.cpp
+  fabric/gateway.cpp
+  fabric/letter.cpp
+  fabric/link.cpp
+  fabric/puts.cpp
+  fabric/rail.cpp
+  fabric/stage.cpp
+  fabric/stage_maker.cpp
+  fabric/supplier.cpp
   memory/device.cpp
   memory/devices.cpp
   memory/lane.cpp
+  memory/lane_streams.cpp
   memory/mapping_cache.cpp
   peers/connection.cpp
   peers/connector.cpp
@@ -50,7 +61,7 @@ add_library(plait_api OBJECT api.cpp)
 target_link_libraries(plait_api PRIVATE plait_runtime)
 
 add_library(plait SHARED $<TARGET_OBJECTS:plait_api>)
-target_include_directories(plait PUBLIC include)
+target_include_directories(plait PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_link_libraries(plait PRIVATE plait_runtime)
 # Its threads and its handler at exit outlive a dlclose.
 target_link_options(plait PRIVATE

@@ -66,6 +66,21 @@ plait_status start(Heading heading, plait_queue* queue, const void* local, const
   });
 }
 
+plait_status pack(plait_region* region, const void* address, size_t length, bool for_fabric, plait_key* key) {
+  return guarded([&] {
+    require(key);
+    *key = {};
+    require(region);
+    const gpu::Address begin = address_of(address);
+    if (!lies_in(begin, length, region->address, region->length)) {
+      throw Failure(PLAIT_ERROR_INVALID_ARGUMENT, "the range is outside the region");
+    }
+    Runtime& runtime = *region->runtime;
+    *key = for_fabric ? std::bit_cast<plait_key>(runtime.make_fabric_key(region->id, begin, length))
+                      : std::bit_cast<plait_key>(runtime.make_key(region->id, begin, length));
+  });
+}
+
 // Apart, so that the idle poll needs no stack frame.
 [[gnu::noinline]] unsigned progress(Queue& queue) {
   unsigned ended = 0;
@@ -90,6 +105,10 @@ void plait_close(plait_runtime* runtime) { delete runtime; }
 
 plait_token plait_process_token(const plait_runtime* runtime) {
   return std::bit_cast<plait_token>(runtime->shared->process().token);
+}
+
+plait_vendor plait_gpu_vendor(const plait_runtime* runtime) {
+  return static_cast<plait_vendor>(runtime->shared->process().driver->vendor());
 }
 
 int plait_gpu_generation(const plait_runtime* runtime) {
@@ -136,25 +155,47 @@ void plait_deregister(plait_region* region) {
 }
 
 plait_status plait_pack_key(plait_region* region, const void* address, size_t length, plait_key* key) {
+  const bool forced = region != nullptr && region->runtime->process().settings.allows_only_the_fabric();
+  return pack(region, address, length, forced, key);
+}
+
+plait_status plait_pack_fabric_key(plait_region* region, const void* address, size_t length, plait_key* key) {
+  return pack(region, address, length, true, key);
+}
+
+int plait_fabric_is_wanted(plait_runtime* runtime, unsigned driven_nics) {
+  bool wanted = false;
+  guarded([&] { wanted = runtime->shared->gateway().is_wanted(driven_nics); });
+  return wanted ? 1 : 0;
+}
+
+uint64_t plait_region_bytes_served(const plait_region* region) {
+  uint64_t bytes = 0;
+  guarded([&] { bytes = region->runtime->bytes_served(region->id); });
+  return bytes;
+}
+
+plait_status plait_region_move(plait_region* region, void* copy) {
   return guarded([&] {
-    require(key);
-    *key = {};
-    require(region);
-    if (!lies_in(address_of(address), length, region->address, region->length)) {
-      throw Failure(PLAIT_ERROR_INVALID_ARGUMENT, "the range is outside the region");
-    }
-    *key = std::bit_cast<plait_key>(region->runtime->make_key(region->id, address_of(address), length));
+    require(region, copy);
+    region->runtime->move_region(region->id, address_of(copy));
   });
 }
 
 plait_status plait_remote_open(plait_runtime* runtime, const plait_key* key, plait_remote** remote) {
   return guarded([&] {
     require(runtime, key, remote);
-    *remote = new plait_remote(runtime->shared, std::bit_cast<Key>(*key));
+    *remote = new plait_remote(runtime->shared, *key);
   });
 }
 
 int plait_remote_is_detoured(const plait_remote* remote) { return remote->detoured() ? 1 : 0; }
+
+uint64_t plait_remote_worthwhile_from(const plait_remote* remote) {
+  uint64_t bytes = 0;
+  guarded([&] { bytes = remote->worthwhile_from(); });
+  return bytes;
+}
 
 void plait_remote_close(plait_remote* remote) { delete remote; }
 

@@ -5,8 +5,6 @@
 #include <bit>
 #include <cstdio>
 
-#include "paths/clock.hpp"
-
 namespace plait {
 
 void Journal::fall_back(const std::string& reason) {
@@ -15,15 +13,26 @@ void Journal::fall_back(const std::string& reason) {
   if (tally_.fallbacks[fits ? reason : "other reasons"]++ == 0) log(LogLevel::info, "{}", reason);
 }
 
-void Journal::transfer_began(std::size_t bytes) {
+void Journal::name_gpu(GpuId gpu, int index) {
   const std::scoped_lock lock(mutex_);
-  ++tally_.messages.at(std::bit_width(bytes) - 1);
-  if (timing_ && under_way_++ == 0) busy_since_ = now();
+  tally_.gpu_indices[gpu] = index;
+}
+
+void Journal::transfer_began(std::size_t bytes, std::optional<Tally::Flow> flow) {
+  if (!timing_) return;
+  const std::scoped_lock lock(mutex_);
+  Tally::Messages& messages = tally_.messages.at(std::bit_width(bytes) - 1);
+  ++messages.count;
+  messages.bytes += bytes;
+  if (flow) tally_.flows[*flow] += bytes;
+  if (under_way_++ == 0) busy_since_ = now();
+  tally_.most_at_once = std::max(tally_.most_at_once, under_way_);
 }
 
 void Journal::transfer_ended() {
+  if (!timing_) return;
   const std::scoped_lock lock(mutex_);
-  if (timing_ && --under_way_ == 0) tally_.busy_seconds += now() - busy_since_;
+  if (--under_way_ == 0) tally_.busy_seconds += now() - busy_since_;
 }
 
 void Journal::count(RouteKind kind, std::size_t bytes) {
@@ -46,6 +55,12 @@ void Journal::record(const Tally::Copy& copy) {
   if (!tracing_) return;
   const std::scoped_lock lock(mutex_);
   if (tally_.timeline.size() < kMaxTimeline) tally_.timeline.push_back(copy);
+}
+
+void Journal::record(Work work, double began) {
+  if (!tracing_) return;
+  const std::scoped_lock lock(mutex_);
+  if (tally_.work.size() < kMaxTimeline) tally_.work.push_back({work, began, now()});
 }
 
 Tally Journal::tally() const {

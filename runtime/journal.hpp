@@ -9,9 +9,15 @@
 #include <string>
 #include <vector>
 
+#include "paths/clock.hpp"
+#include "runtime/identity.hpp"
 #include "runtime/settings.hpp"
 
 namespace plait {
+
+// What a timeline shows beside the copies.
+enum class Work { transfer, mapping, planning, driver };
+inline constexpr std::array kWorkNames{"transfer", "mapping", "planning", "driver calls"};
 
 // What a process did, for the log and for the report at its end.
 struct Tally {
@@ -19,15 +25,33 @@ struct Tally {
     std::size_t lane;
     std::size_t bytes;
     double began;
+    double last_seen_running;
     double ended;
   };
 
+  struct Span {
+    Work work;
+    double began;
+    double ended;
+  };
+
+  struct Messages {
+    std::uint64_t count = 0;
+    std::uint64_t bytes = 0;
+  };
+
+  using Flow = std::pair<GpuId, GpuId>;
+
   std::array<std::uint64_t, kRouteKindNames.size()> bytes{};
-  std::array<std::uint64_t, 64> messages{};  // by the floor of the size's base-2 logarithm
-  double busy_seconds = 0;                   // with a transfer of its own under way
+  std::array<Messages, 64> messages{};  // by the floor of the size's base-2 logarithm
+  double busy_seconds = 0;              // with a transfer of its own under way
+  std::uint64_t most_at_once = 0;
+  std::map<Flow, std::uint64_t> flows;
+  std::map<GpuId, int> gpu_indices;
   std::map<std::string, std::uint64_t> fallbacks;
   std::vector<std::string> lanes;
   std::vector<Copy> timeline;
+  std::vector<Span> work;
 };
 
 class Journal {
@@ -49,7 +73,9 @@ class Journal {
   // Something takes a slower way than it might have. Each reason is logged once.
   void fall_back(const std::string& reason);
 
-  void transfer_began(std::size_t bytes);
+  void name_gpu(GpuId gpu, int index);
+  // Between nodes it has no flow.
+  void transfer_began(std::size_t bytes, std::optional<Tally::Flow> flow);
   void transfer_ended();
   void count(RouteKind kind, std::size_t bytes);
   std::uint64_t bytes_moved(RouteKind kind) const;
@@ -57,6 +83,10 @@ class Journal {
   std::size_t add_lane(std::string name);
   bool tracing() const { return tracing_; }
   void record(const Tally::Copy& copy);
+  // Reads the clock only for a timeline.
+  double stamp() const { return tracing_ ? now() : 0; }
+  // Work that ends now.
+  void record(Work work, double began);
 
   Tally tally() const;
 

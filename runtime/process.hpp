@@ -29,6 +29,13 @@ struct Process {
   }
 
   GpuId id_of(int device) const { return gpu_id(gpu::to_string(driver->devices().at(device).uuid)); }
+  // Empty if the process does not see that GPU.
+  std::optional<int> device_with(GpuId gpu) const {
+    for (int device = 0; device < std::ssize(driver->devices()); ++device) {
+      if (id_of(device) == gpu) return device;
+    }
+    return std::nullopt;
+  }
 };
 
 }  // namespace plait

@@ -30,7 +30,10 @@ void Queue::start(Heading heading, gpu::Address local, const Remote& remote, gpu
   if (!lies_in(address, length, key.address, key.length)) {
     throw Failure(PLAIT_ERROR_INVALID_ARGUMENT, "the remote range is outside the key's");
   }
-  Reach reach = remote.reach_from(local);
+  Journal& journal = runtime_->process().journal;
+  const double began = journal.stamp();
+  Reach reach = remote.reach_from(local, length);
+  journal.record(Work::mapping, began);
   const Transfer transfer{.is_put = heading == Heading::out,
                           .local = local,
                           .length = length,
@@ -38,23 +41,30 @@ void Queue::start(Heading heading, gpu::Address local, const Remote& remote, gpu
                           .remote = address,
                           .mapped = reach.mapped == 0 ? 0 : reach.mapped + (address - key.address),
                           .outbox = &outbox_};
-  Journal& journal = runtime_->process().journal;
-  if (reach.mapped == 0 && reach.peering->has_direct_route())
+  std::optional<Tally::Flow> flow;
+  if (reach.peering) {
+    const GpuId own = reach.peering->device().gpu();
+    flow = transfer.is_put ? std::pair(own, key.gpu) : std::pair(key.gpu, own);
+  }
+  if (reach.mapped == 0 && reach.peering && reach.peering->has_direct_route())
     journal.fall_back("a peer's buffer cannot be mapped, and its bytes take the staged routes");
-  operations_.push_back({transfer, std::move(reach), done, started(), fence_at_});
+  operations_.push_back({transfer, std::move(reach), done, started(), fence_at_, began});
   release_held();
 
   const char* name = transfer.is_put ? "put" : "get";
   operations_.back().nvtx_range = nvtx::begin_range(name, length);
-  journal.transfer_began(length);
+  journal.transfer_began(length, flow);
   if (journal.logs(LogLevel::debug))
-    journal.log(LogLevel::debug, "{} {} bytes, {}", name, length, name_of(key.gpu));
+    journal.log(LogLevel::debug, "{} {} bytes, {}", name, length,
+                key.version != 0 ? name_of(key.gpu) : "over the fabric");
 }
 
 void Queue::release_held() {
   while (released_ < started() && operations_[released_ - reported_].after <= reported_) {
     Operation& operation = operations_[released_++ - reported_];
-    runtime_->engine().start(*operation.reach.peering, operation);
+    const Reach& reach = operation.reach;
+    reach.far != nullptr ? runtime_->engine().start(*reach.far, operation, reach.local)
+                         : runtime_->engine().start(*reach.peering, operation);
   }
 }
 
@@ -87,6 +97,7 @@ unsigned Queue::report_ended() {
     if (status != PLAIT_OK) set_last_error(operation.error);
     if (status != PLAIT_OK && done.function == nullptr) leave_to_flush(operation);
     nvtx::end_range(operation.nvtx_range);
+    runtime_->process().journal.record(Work::transfer, operation.began);
     operation.reach = {};
     operation.reported = true;
     // Before the callback, which may well ask whether the queue is idle.

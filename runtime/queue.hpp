@@ -41,6 +41,7 @@ class Queue {
     Callback done;
     std::uint64_t number = 0;
     std::uint64_t after = 0;  // it waits until this many operations have been reported
+    double began = 0;
     std::uint64_t nvtx_range = 0;
     bool reported = false;
   };

@@ -1,18 +1,36 @@
 #include "runtime/remote.hpp"
 
+#include <bit>
+
 namespace plait {
 
-Remote::Remote(std::shared_ptr<Runtime> runtime, const Key& key) : runtime_(std::move(runtime)), key_(key) {
-  if (key.version == 0) throw Failure(PLAIT_ERROR_UNREACHABLE, "the peer could not make this key");
-  if (key.version != kProtocolVersion)
+Remote::Remote(std::shared_ptr<Runtime> runtime, const plait_key& key)
+    : runtime_(std::move(runtime)), key_(std::bit_cast<Key>(key)) {
+  if (key_.version == kFabricVersion) {
+    const auto far = std::bit_cast<FabricKey>(key);
+    key_ = {.region = far.region, .address = far.address, .length = far.length};
+    usual_.far = &runtime_->reach(far);
+    return;
+  }
+  if (key_.version == 0) throw Failure(PLAIT_ERROR_UNREACHABLE, "the peer could not make this key");
+  if (key_.version != kProtocolVersion)
     throw Failure(PLAIT_ERROR_UNREACHABLE, "the peer runs another version of Plait");
-  if (key.mappable != 0 && !lies_in(key.address, key.length, key.base, key.size)) {
+  if (key_.mappable != 0 && !lies_in(key_.address, key_.length, key_.base, key_.size)) {
     throw Failure(PLAIT_ERROR_INVALID_ARGUMENT, "the key is damaged");
   }
+  Journal& journal = runtime_->process().journal;
+  const double began = journal.stamp();
   usual_ = runtime_->reach(key_, runtime_->likely_device_for(key_));
+  journal.record(Work::mapping, began);
 }
 
-Reach Remote::reach_from(gpu::Address local) const {
+std::uint64_t Remote::worthwhile_from() const {
+  if (!usual_.peering || runtime_->process().driver->vendor() != gpu::Vendor::amd) return 0;
+  return runtime_->engine().locked([&] { return usual_.peering->worthwhile_from(); });
+}
+
+Reach Remote::reach_from(gpu::Address local, std::size_t length) const {
+  if (usual_.far != nullptr) return {.far = usual_.far, .local = runtime_->on_the_fabric(local, length)};
   const auto device = runtime_->device_at(local);
   return device.get() == &usual_.peering->device() ? usual_ : runtime_->reach(key_, device);
 }

@@ -31,9 +31,9 @@ void print_summary(const Tally& tally) {
                                100 * bytes / total, gbps(bytes)));
   }
   for (std::size_t power = 0; power < tally.messages.size(); ++power) {
-    if (tally.messages[power] == 0) continue;
+    if (tally.messages[power].count == 0) continue;
     Journal::print(
-        fmt::format("  from {:<8}{:>10} messages", format_size(1ULL << power), tally.messages[power]));
+        fmt::format("  from {:<8}{:>10} messages", format_size(1ULL << power), tally.messages[power].count));
   }
   for (const auto& [reason, count] : tally.fallbacks)
     Journal::print(fmt::format("  fell back {}x: {}", count, reason));
@@ -42,13 +42,24 @@ void print_summary(const Tally& tally) {
 Json statistics(const Tally& tally) {
   Json json{{"bytes", Json::object()},
             {"busy_seconds", tally.busy_seconds},
+            {"most_at_once", tally.most_at_once},
             {"sizes", Json::array()},
+            {"flows", Json::array()},
             {"fallbacks", Json::array()}};
   for (std::size_t kind = 0; kind < tally.bytes.size(); ++kind)
     json["bytes"][kRouteKindNames[kind]] = tally.bytes[kind];
   for (std::size_t power = 0; power < tally.messages.size(); ++power) {
-    if (tally.messages[power] == 0) continue;
-    json["sizes"].push_back({{"from_bytes", 1ULL << power}, {"messages", tally.messages[power]}});
+    if (tally.messages[power].count == 0) continue;
+    json["sizes"].push_back({{"from_bytes", 1ULL << power},
+                             {"messages", tally.messages[power].count},
+                             {"bytes", tally.messages[power].bytes}});
+  }
+  for (const auto& [flow, bytes] : tally.flows) {
+    const auto& indices = tally.gpu_indices;
+    if (flow.first == flow.second || !indices.contains(flow.first) || !indices.contains(flow.second))
+      continue;
+    json["flows"].push_back(
+        {{"from", indices.at(flow.first)}, {"to", indices.at(flow.second)}, {"bytes", bytes}});
   }
   for (const auto& [reason, count] : tally.fallbacks)
     json["fallbacks"].push_back({{"reason", reason}, {"count", count}});
@@ -73,7 +84,18 @@ Json timeline(const Tally& tally) {
                       {"tid", copy.lane + 1},
                       {"ts", copy.began * 1e6},
                       {"dur", (copy.ended - copy.began) * 1e6},
-                      {"args", {{"bytes", copy.bytes}}}});
+                      {"args",
+                       {{"bytes", copy.bytes},
+                        {"seen_running_us", std::max(0.0, copy.last_seen_running - copy.began) * 1e6}}}});
+  }
+  for (const auto& [work, began, ended] : tally.work) {
+    // Transfers overlap without nesting, so they get a lane that the rest is not on.
+    events.push_back({{"ph", "X"},
+                      {"name", kWorkNames.at(static_cast<std::size_t>(work))},
+                      {"pid", pid},
+                      {"tid", work == Work::transfer ? 0 : tally.lanes.size() + 1},
+                      {"ts", began * 1e6},
+                      {"dur", (ended - began) * 1e6}});
   }
   return {{"traceEvents", std::move(events)}};
 }

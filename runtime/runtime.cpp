@@ -30,7 +30,10 @@ void report_at_exit() try {
   Singleton& singleton = Singleton::get();
   if (singleton.pid != getpid()) return;
   const std::scoped_lock lock(singleton.mutex);
-  if (const auto runtime = singleton.runtime.lock()) runtime->report_once();
+  const auto runtime = singleton.runtime.lock();
+  if (!runtime) return;
+  runtime->engine().note_exit();
+  runtime->report_once();
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the exit status is the application's
 }
 
@@ -66,15 +69,19 @@ Runtime::Runtime(Settings settings, std::shared_ptr<gpu::Driver> driver)
       devices_(process_, ledger_),
       engine_(
           ledger_,
-          [this](auto peering) { chores_.add([this, peering] { route_maker_.offer_routes(*peering); }); },
-          [this](auto peering) { chores_.add([this, peering] { close(peering); }); }),
+          [this](const auto& peering) {
+            chores_.add([this, peering] { route_maker_.offer_routes(*peering); });
+          },
+          [this](const auto& peering) { chores_.add([this, peering] { close(peering); }); }),
       connector_(process_, devices_, engine_),
       route_maker_(process_, ledger_, engine_),
+      gateway_(process_, engine_, route_maker_),
       chores_(process_) {}
 
 Runtime::~Runtime() {
   // The server goes on to the last, since a chore here may be waiting for a peer whose own chore waits for
   // it.
+  gateway_.stop();
   helper_.reset();
   chores_.stop();
   server_.reset();
@@ -134,7 +141,11 @@ void Runtime::close(const std::shared_ptr<Peering>& peering) {
 
 void Runtime::tidy_up() {
   ledger_.sweep();
-  for (const auto& device : devices_.remove_dead()) engine_.lose_peerings_of(*device);
+  for (const auto& device : devices_.remove_dead()) {
+    engine_.lose_peerings_of(*device);
+    gateway_.forget(*device);
+  }
+  engine_.tidy_up();
   for (const auto& device : devices_.all()) device->mappings().tidy_up();
   std::erase_if(closed_, [](const auto& peering) { return peering.use_count() == 1; });
 }
@@ -163,12 +174,60 @@ std::uint64_t Runtime::add_region(gpu::Address address, std::uint64_t length) {
   return id;
 }
 
-void Runtime::remove_region(std::uint64_t id) {
-  const auto region = engine_.locked([&] { return engine_.regions().extract(id).mapped(); });
-  while (engine_.locked([&] { return region->copies > 0; })) {
+void Runtime::close(const std::shared_ptr<Region>& region) {
+  const auto is_in_use = [&] {
+    region->closed = true;
+    return region->copies > 0;
+  };
+  while (engine_.locked(is_in_use)) {
     engine_.step();
     std::this_thread::yield();
   }
+}
+
+void Runtime::remove_region(std::uint64_t id) {
+  close(engine_.locked([&] { return engine_.regions().extract(id).mapped(); }));
+}
+
+void Runtime::move_region(std::uint64_t id, gpu::Address data) {
+  const auto moved = on_the_fabric(data, 0);
+  close(engine_.locked([&] {
+    std::shared_ptr<Region>& entry = engine_.regions().at(id);
+    moved->address = entry->address;
+    moved->length = entry->length;
+    moved->served = entry->served;
+    return std::exchange(entry, moved);
+  }));
+}
+
+std::uint64_t Runtime::bytes_served(std::uint64_t region) {
+  return engine_.locked([&] { return engine_.regions().at(region)->served; });
+}
+
+std::shared_ptr<Region> Runtime::on_the_fabric(gpu::Address address, std::uint64_t length) {
+  auto region = std::make_shared<Region>(address, length);
+  region->device = device_at(address);
+  if (const auto failure = region->device->failure()) throw Failure(*failure);
+  region->allocation = process_.driver->allocation_at(address);
+  gateway_.prepare(region->device);
+  return region;
+}
+
+FabricKey Runtime::make_fabric_key(std::uint64_t id, gpu::Address address, std::uint64_t length) {
+  const auto region = engine_.locked([&] { return engine_.regions().at(id); });
+  // Asked afresh each time: the address may have been freed and given out again.
+  const auto ready = on_the_fabric(region->place_of(address), length);
+  return engine_.locked([&] {
+    region->device = ready->device;
+    region->allocation = ready->allocation;
+    return engine_.fabric().make_key(id, address, length);
+  });
+}
+
+Fabric::Peer& Runtime::reach(const FabricKey& key) {
+  start_threads();
+  gateway_.prepare(devices_.for_memory(std::nullopt));
+  return gateway_.reach(key);
 }
 
 Key Runtime::make_key(std::uint64_t region, gpu::Address address, std::uint64_t length) {

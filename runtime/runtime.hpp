@@ -4,6 +4,7 @@
 #include <mutex>
 #include <optional>
 
+#include "runtime/fabric/gateway.hpp"
 #include "runtime/peers/connector.hpp"
 #include "runtime/peers/route_maker.hpp"
 #include "runtime/transfers/helper.hpp"
@@ -15,6 +16,9 @@ struct Reach {
   std::shared_ptr<Peering> peering;
   MappingCache::Mapping mapping;
   gpu::Address mapped = 0;  // where the key's range begins in this process; 0 if only staged routes reach it
+  // Over the fabric, these take the place of the others.
+  Fabric::Peer* far = nullptr;
+  std::shared_ptr<Region> local{};
 };
 
 // Owns the parts of the runtime, and starts and stops them in order. Its calls throw.
@@ -28,18 +32,25 @@ class Runtime {
 
   Process& process() { return process_; }
   Engine& engine() { return engine_; }
+  Gateway& gateway() { return gateway_; }
 
   // A rank that sees one GPU is the only one that can lend a ring there, whether or not it sends anything.
   void stand_by_to_lend();
 
   std::uint64_t add_region(gpu::Address address, std::uint64_t length);
   void remove_region(std::uint64_t id);
+  void move_region(std::uint64_t id, gpu::Address data);
+  std::uint64_t bytes_served(std::uint64_t region);
+  FabricKey make_fabric_key(std::uint64_t region, gpu::Address address, std::uint64_t length);
   Key make_key(std::uint64_t region, gpu::Address address, std::uint64_t length);
 
   // The device that copies the memory at this address, with the memory made ready for that.
   std::shared_ptr<Device> device_at(gpu::Address address);
   std::shared_ptr<Device> likely_device_for(const Key& key);
   Reach reach(const Key& key, const std::shared_ptr<Device>& device);
+  Fabric::Peer& reach(const FabricKey& key);
+  // Memory of this process, ready for the fabric.
+  std::shared_ptr<Region> on_the_fabric(gpu::Address address, std::uint64_t length);
   void copy(gpu::Address to, gpu::Address from, std::size_t bytes);
 
   void report_once();
@@ -49,6 +60,7 @@ class Runtime {
   void answer(Server::Call& call);
   void discover_soon();
   void close(const std::shared_ptr<Peering>& peering);
+  void close(const std::shared_ptr<Region>& region);
   void tidy_up();
 
   Process process_;
@@ -57,6 +69,7 @@ class Runtime {
   Engine engine_;
   Connector connector_;
   RouteMaker route_maker_;
+  Gateway gateway_;
   Chores chores_;
   std::vector<std::shared_ptr<Peering>> closed_;  // only chores use it
   std::atomic<std::uint64_t> regions_made_ = 0;

@@ -12,6 +12,7 @@
 #include <string_view>
 
 #include "runtime/failure.hpp"
+#include "scheduler/rails.hpp"
 #include "scheduler/sizes.hpp"
 
 namespace plait {
@@ -47,8 +48,8 @@ std::size_t choice(Text text, const std::array<Text, Count>& words, Text advice 
   return found - words.begin();
 }
 
-bool flag(Text text) {
-  return choice<10>(text, {"yes", "no", "y", "n", "on", "off", "true", "false", "1", "0"}) % 2 == 0;
+bool flag(Text text, Text advice = "choose one of") {
+  return choice<10>(text, {"yes", "no", "y", "n", "on", "off", "true", "false", "1", "0"}, advice) % 2 == 0;
 }
 
 int number(Text text, int least, int most, Text advice) {
@@ -69,6 +70,21 @@ std::uint64_t ring_size(Text text) {
   if (bytes == 0 || bytes > kGiB || bytes % (2 * kMiB) != 0)
     throw BadValue("give a multiple of 2M, up to 1G");
   return bytes;
+}
+
+std::uint64_t chunk_size(Text text) {
+  const std::uint64_t bytes = parse_size(text).value_or(0);
+  if (bytes == 0 || bytes > 64 * kMiB || bytes % (64 * kKiB) != 0)
+    throw BadValue("give a multiple of 64K, up to 64M");
+  return bytes;
+}
+
+void read_rails(Settings& settings, Text text) {
+  if (is_word(text, "all")) return;
+  const std::vector<Text> names = items(text);
+  if (names.size() > kMaxRails || std::ranges::count(names, "") > 0)
+    throw BadValue(fmt::format("give all, or up to {} names with commas between", kMaxRails));
+  settings.fabric_nics.names.assign(names.begin(), names.end());
 }
 
 void read_routes(Settings& settings, Text text) {
@@ -107,6 +123,15 @@ constexpr auto kTable = std::to_array<Declaration>({
      [](Settings& to, Text text) { to.host_ring_size = ring_size(text); }},
     {{"RELAY_RING_SIZE", "16M", "The memory on each relay GPU through which a process sends."},
      [](Settings& to, Text text) { to.relay_ring_size = ring_size(text); }},
+    {{"SLOTS", "2", "The chunks that a staged route may have queued on its first hop."},
+     [](Settings& to, Text text) { to.slots = number(text, 1, 8, "give a count"); }},
+    {{"STREAMS", "1", "The streams over which the copies of one hop are dealt."},
+     [](Settings& to, Text text) { to.streams = number(text, 1, 4, "give a count"); }},
+    {{"RELAY_FROM", "0",
+      "The bytes that must wait for a peer before relays help. Above that, the model decides."},
+     [](Settings& to, Text text) { to.relay_from = size_from(0, text); }},
+    {{"HOST_FROM", "0", "The same for the host route."},
+     [](Settings& to, Text text) { to.host_from = size_from(0, text); }},
     {{"MAPPING_CACHE", "8G", "How much of its peers' memory a process keeps mapped between messages."},
      [](Settings& to, Text text) { to.mapping_cache = size_from(0, text); }},
     {{"MAPPING_IDLE", "10000", "The milliseconds after which an unused mapping is closed."},
@@ -114,6 +139,31 @@ constexpr auto kTable = std::to_array<Declaration>({
     {{"CONNECT_TIMEOUT", "2000",
       "The milliseconds that the first message from a peer waits for routes to be tested."},
      [](Settings& to, Text text) { to.connect_timeout = milliseconds(text); }},
+    {{"FABRIC", "auto",
+      "Whether UCX and MPI give Plait their messages between nodes: yes, no, or auto, which leaves an RDMA "
+      "NIC to "
+      "them unless the profile shows a win."},
+     [](Settings& to, Text text) {
+       to.fabric = is_word(text, "auto")                 ? Wish::automatic
+                   : flag(text, "choose auto or one of") ? Wish::yes
+                                                         : Wish::no;
+     }},
+    {{"FABRIC_PROVIDER", "",
+      "libfabric's provider. By default the first of cxi, verbs;ofi_rxm and tcp with a NIC."},
+     [](Settings& to, Text text) { to.fabric_nics.provider = text; }},
+    {{"FABRIC_RAILS", "all", "The NICs to use: all, or a list of their domains as fi_info names them."},
+     read_rails},
+    {{"FABRIC_GPU_MEMORY", "yes", "With no, a NIC never touches GPU memory, and every rail passes the host."},
+     [](Settings& to, Text text) { to.fabric_nics.gpu_memory = flag(text); }},
+    {{"FABRIC_CHUNK", "1M", "The largest chunk on a rail."},
+     [](Settings& to, Text text) { to.fabric_chunk = chunk_size(text); }},
+    {{"FABRIC_WINDOW", "8", "The chunks that a rail holds each way."},
+     [](Settings& to, Text text) { to.fabric_window = number(text, 1, 64, "give a count"); }},
+    {{"FABRIC_STALL", "100", "The milliseconds of silence after which a rail is bypassed."},
+     [](Settings& to, Text text) { to.fabric_stall = milliseconds(text); }},
+    {{"FABRIC_TIMEOUT", "10000",
+      "The milliseconds of silence on all rails after which a peer counts as dead."},
+     [](Settings& to, Text text) { to.fabric_timeout = milliseconds(text); }},
     {{"PROFILE", "", "A profile, a folder of profiles, or none. By default the usual folders are searched."},
      [](Settings& to, Text text) { to.profile = text; }},
     {{"STRICT", "no", "With yes, a message fails where it would have fallen back to a slower way."},

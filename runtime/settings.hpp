@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <cstdint>
@@ -7,12 +8,14 @@
 #include <string>
 #include <vector>
 
+#include "paths/fabric/nic.hpp"
 #include "plait/plait.h"
 #include "scheduler/route.hpp"
 
 namespace plait {
 
 enum class LogLevel { off, info, debug };
+enum class Wish { automatic, yes, no };
 
 // settings.cpp declares each, with its default and its help.
 struct Settings {
@@ -21,9 +24,19 @@ struct Settings {
   std::optional<std::vector<int>> relay_gpus;  // empty: all
   std::uint64_t host_ring_size{};
   std::uint64_t relay_ring_size{};
+  int slots{};
+  int streams{};
+  std::uint64_t relay_from{};
+  std::uint64_t host_from{};
   std::uint64_t mapping_cache{};
   std::chrono::milliseconds mapping_idle{};
   std::chrono::milliseconds connect_timeout{};
+  Wish fabric{};
+  fabric::Wanted fabric_nics;
+  std::uint64_t fabric_chunk{};
+  int fabric_window{};
+  std::chrono::milliseconds fabric_stall{};
+  std::chrono::milliseconds fabric_timeout{};
   std::string profile;
   bool strict{};
   LogLevel log{};
@@ -32,6 +45,10 @@ struct Settings {
   std::string trace;
 
   bool allows(RouteKind kind) const { return routes.at(static_cast<std::size_t>(kind)); }
+  bool allows_only_the_fabric() const {
+    return allows(RouteKind::fabric) && std::ranges::count(routes, true) == 1;
+  }
+  bool may_relay_through(int gpu) const { return !relay_gpus || std::ranges::count(*relay_gpus, gpu) > 0; }
 };
 
 // Null past the last one.

@@ -6,7 +6,10 @@ set_target_properties(plait_node PROPERTIES PLAIT_UNSANITIZED ON)
 add_library(plait_scheduler STATIC
   claims.cpp
   contention.cpp
+  forecast.cpp
   link_rates.cpp
+  rail_claims.cpp
+  rails.cpp
   rate_estimate.cpp
   planner.cpp
   planner_bypass.cpp

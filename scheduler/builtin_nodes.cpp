@@ -55,6 +55,40 @@ Node cube_mesh() {
   return node;
 }
 
+// Four packages of two dies each. A pair with no link of its own is forwarded by a third die.
+Node mi250_dies() {
+  Node node = without_links({"mi250x4", "AMD Instinct MI250X", 8, kPcie4});
+  for (Gpu& gpu : node.gpus) gpu.copy_limit = 5;
+  // What OSU's benchmark reaches from die 0, by an engine and by a kernel.
+  const auto join = [&](int a, int b, int width, int through, double by_kernel) {
+    const double by_engine = by_kernel > 50 ? 49.8 : 42.2;
+    node.connect({a, b, LinkKind::xgmi, width, by_engine, by_engine, false, through, by_kernel});
+  };
+  constexpr std::array<std::array<int, 3>, 12> kWires{{{0, 1, 4},
+                                                       {2, 3, 4},
+                                                       {4, 5, 4},
+                                                       {6, 7, 4},
+                                                       {0, 6, 2},
+                                                       {2, 4, 2},
+                                                       {0, 2, 1},
+                                                       {1, 3, 1},
+                                                       {1, 5, 1},
+                                                       {3, 7, 1},
+                                                       {4, 6, 1},
+                                                       {5, 7, 1}}};
+  for (const auto& [a, b, width] : kWires) join(a, b, width, -1, width == 4 ? 146 : width == 2 ? 77.4 : 39.2);
+  for (int a = 0; a < node.gpu_count(); ++a) {
+    for (int b = a + 1; b < node.gpu_count(); ++b) {
+      if (node.link_between(a, b) != nullptr) continue;
+      const int through = best_forwarder(node, a, b);
+      const bool is_wide =
+          std::min(node.link_between(a, through)->width, node.link_between(b, through)->width) > 1;
+      join(a, b, 0, through, is_wide ? 69.7 : 36.5);
+    }
+  }
+  return node;
+}
+
 Node with_duplex_engines(Node node) {
   node.name += "-duplex";
   node.duplex_engines = true;
@@ -70,6 +104,8 @@ std::vector<Node> make_nodes() {
           cube_mesh(),
           fully_linked({"h800x8", "NVIDIA H800", 8, kPcie5}, LinkKind::nvswitch, 8, 172),
           without_links({"rtx4090x4", "NVIDIA GeForce RTX 4090", 4, kPcie4}),
+          fully_linked({"mi300x8", "AMD Instinct MI300X", 8, kPcie5}, LinkKind::xgmi, 1, 48),
+          mi250_dies(),
           with_duplex_engines(v100),
           with_duplex_engines(a100)};
 }

@@ -21,7 +21,7 @@ void require(bool holds, std::string_view what, std::size_t index, std::string_v
 // A rate in other units would make every prediction nonsense.
 void require_rates(std::initializer_list<double> rates, std::string_view what, std::size_t index) {
   for (const double gbps : rates) {
-    if (gbps >= 1e-3 && gbps <= 1e5) continue;
+    if (gbps >= kLeastGbps && gbps <= 1e5) continue;
     throw BadNode(
         fmt::format("{} {} has a rate of {}, which is not between 0.001 and 100000 GB/s", what, index, gbps));
   }
@@ -62,6 +62,22 @@ void Node::connect(Link link) {
   }
 }
 
+int best_forwarder(const Node& node, int a, int b) {
+  const auto wired_gbps = [&](int end, int gpu) {
+    const Link* leg = node.link_between(end, gpu);
+    return leg != nullptr && leg->kind == LinkKind::xgmi && leg->through < 0 ? leg->capacity_from(end) : 0;
+  };
+  int best = -1;
+  double best_gbps = 0;
+  for (int gpu = 0; gpu < node.gpu_count(); ++gpu) {
+    const double gbps = std::min(wired_gbps(a, gpu), wired_gbps(b, gpu));
+    if (gbps <= best_gbps) continue;
+    best = gpu;
+    best_gbps = gbps;
+  }
+  return best;
+}
+
 void validate(const Node& node) {
   if (node.gpus.empty() || node.gpu_count() > Node::kMaxGpus) {
     throw BadNode(fmt::format("a node has 1 to {} GPUs, not {}", Node::kMaxGpus, node.gpus.size()));
@@ -83,7 +99,24 @@ void validate(const Node& node) {
     require(i == 0 || ends_of(node.links[i - 1]) < ends_of(link), "link", i, "is out of order or repeated");
     require_rates({link.a_to_b_gbps, link.b_to_a_gbps}, "link", i);
     require(link.width >= 0, "link", i, "has a negative width");
+    if (link.kernel_gbps != 0) require_rates({link.kernel_gbps}, "link", i);
   }
+  for (std::size_t i = 0; i < node.links.size(); ++i) {
+    const Link& link = node.links[i];
+    const auto is_wired = [&](int end) {
+      const Link* leg = node.link_between(end, link.through);
+      return leg != nullptr && leg->through < 0;
+    };
+    require(link.through == -1 || (is_wired(link.a) && is_wired(link.b)), "link", i,
+            "is forwarded by a GPU that has no links of its own to both ends");
+  }
+  for (std::size_t i = 0; i < node.nics.size(); ++i) {
+    const Nic& nic = node.nics[i];
+    require(nic.gpu >= -1 && nic.gpu < node.gpu_count(), "NIC", i, "names a GPU that is not listed");
+    require_rates({nic.gbps}, "NIC", i);
+  }
+  if (!std::isfinite(node.all_nics_gbps) || node.all_nics_gbps < 0)
+    throw BadNode("the rate of all NICs together is negative");
   for (const double cost : {node.costs.start, node.costs.call, node.costs.record, node.costs.query}) {
     if (!std::isfinite(cost) || cost <= 0 || cost >= 1)
       throw BadNode("a copy cost is not between zero and one second");

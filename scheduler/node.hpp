@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -15,6 +16,8 @@ enum class LinkKind { nvlink, nvswitch, xgmi, pcie };
 
 std::string_view name_of(LinkKind kind);
 std::optional<LinkKind> link_kind_named(std::string_view name);
+
+inline constexpr double kLeastGbps = 1e-3;
 
 // A PCIe path to host memory. GPUs behind one PCIe switch share one; each of them also has a slot of the same
 // rate.
@@ -45,9 +48,24 @@ struct Link {
   double a_to_b_gbps = 0;
   double b_to_a_gbps = 0;
   bool measured = false;
+  int through = -1;        // the GPU that forwards it, on xGMI; -1: the pair has links of its own
+  double kernel_gbps = 0;  // of a copy by a kernel, which MPI may make and Plait never does; 0: no other
 
   double gbps_from(int gpu) const { return gpu == a ? a_to_b_gbps : b_to_a_gbps; }
+  // What several engines can move together.
+  double capacity_from(int gpu) const { return std::max(gbps_from(gpu), kernel_gbps); }
   bool operator==(const Link&) const = default;
+};
+
+// A NIC, as libfabric lists it.
+struct Nic {
+  std::string name;
+  std::string provider;
+  int gpu = -1;  // the one next to it; -1: unknown
+  double gbps = 0;
+  bool takes_gpu_memory = false;
+  bool measured = false;
+  bool operator==(const Nic&) const = default;
 };
 
 // What a copy costs besides its bytes, in seconds.
@@ -70,6 +88,10 @@ struct Node {
   // both.
   bool duplex_engines = false;
   CopyCosts costs{};
+  std::vector<Nic> nics{};  // empty until someone needs them
+  // The GPUs hold the host's memory, as on an MI300A, so a way through it crosses the pair's own link.
+  bool shared_memory = false;
+  double all_nics_gbps = 0;  // measured, of one message over all of them; 0: unknown
 
   int gpu_count() const { return static_cast<int>(gpus.size()); }
   const HostLink& host_link_of(int gpu) const { return host_links.at(gpus.at(gpu).host_link); }
@@ -79,6 +101,9 @@ struct Node {
   void connect(Link link);
   bool operator==(const Node&) const = default;
 };
+
+// The GPU with links of its own to both whose slower link is the fastest; -1 if there is none.
+int best_forwarder(const Node& node, int a, int b);
 
 // A description that cannot be used. The message is one line that names the cause.
 struct BadNode : std::runtime_error {

@@ -36,7 +36,9 @@ Link read_link(const Json& json) {
           .width = read_int(json, "width", 0),
           .a_to_b_gbps = forward,
           .b_to_a_gbps = json.value("b_to_a_gbps", forward),
-          .measured = json.value("measured", false)};
+          .measured = json.value("measured", false),
+          .through = read_int(json, "through", -1),
+          .kernel_gbps = json.value("kernel_gbps", 0.0)};
 }
 
 Node read_node(const Json& json) {
@@ -62,6 +64,16 @@ Node read_node(const Json& json) {
   if (const auto costs = json.find("copy_seconds"); costs != json.end()) {
     node.costs = {costs->at("start"), costs->at("call"), costs->at("record"), costs->at("query")};
   }
+  for (const Json& nic : json.value("nics", Json::array())) {
+    node.nics.push_back({.name = nic.at("name"),
+                         .provider = nic.value("provider", ""),
+                         .gpu = read_int(nic, "gpu", -1),
+                         .gbps = nic.at("gbps"),
+                         .takes_gpu_memory = nic.value("takes_gpu_memory", false),
+                         .measured = nic.value("measured", false)});
+  }
+  node.shared_memory = json.value("shared_memory", false);
+  node.all_nics_gbps = json.value("all_nics_gbps", 0.0);
   return node;
 }
 
@@ -92,15 +104,29 @@ Json node_to_json(const Node& node) {
                      {"a_to_b_gbps", link.a_to_b_gbps},
                      {"b_to_a_gbps", link.b_to_a_gbps},
                      {"measured", link.measured}});
+    if (link.through >= 0) links.back()["through"] = link.through;
+    if (link.kernel_gbps > 0) links.back()["kernel_gbps"] = link.kernel_gbps;
   }
   const CopyCosts& costs = node.costs;
-  return {{"name", node.name},
-          {"gpus", gpus},
-          {"host_links", host_links},
-          {"links", links},
-          {"duplex_engines", node.duplex_engines},
-          {"copy_seconds",
-           {{"start", costs.start}, {"call", costs.call}, {"record", costs.record}, {"query", costs.query}}}};
+  Json json{
+      {"name", node.name},
+      {"gpus", gpus},
+      {"host_links", host_links},
+      {"links", links},
+      {"duplex_engines", node.duplex_engines},
+      {"copy_seconds",
+       {{"start", costs.start}, {"call", costs.call}, {"record", costs.record}, {"query", costs.query}}}};
+  for (const Nic& nic : node.nics) {
+    json["nics"].push_back({{"name", nic.name},
+                            {"provider", nic.provider},
+                            {"gpu", nic.gpu},
+                            {"gbps", nic.gbps},
+                            {"takes_gpu_memory", nic.takes_gpu_memory},
+                            {"measured", nic.measured}});
+  }
+  if (node.shared_memory) json["shared_memory"] = true;
+  if (node.all_nics_gbps > 0) json["all_nics_gbps"] = node.all_nics_gbps;
+  return json;
 }
 
 Node node_from_json(const Json& json) {

@@ -14,7 +14,7 @@ constexpr double kLargestChunk = 4 * kMiB;
 
 RouteState idle_state(const PlannedRoute& planned, double bytes) {
   if (planned.route.kind == RouteKind::direct) return {.rate = planned.gbps * 1e9, .max_chunk = bytes};
-  return {.staged = true, .rate = planned.gbps * 1e9, .max_chunk = kLargestChunk};
+  return {.staged = true, .rate = planned.gbps * 1e9, .max_chunk = std::min(kLargestChunk, bytes)};
 }
 
 // The split of the first few of `states`, which it cuts down to those that the runtime would start.
@@ -35,13 +35,15 @@ Split split_as_runtime(const ClaimModel& model, std::vector<RouteState>& states,
 
 }  // namespace
 
-Prediction predict_message(const PairPlan& plan, const CopyCosts& costs, std::uint64_t bytes) {
+Prediction predict_message(const PairPlan& plan, const CopyCosts& costs, std::uint64_t message, int window) {
+  const std::uint64_t bytes = message * window;
   const auto size = static_cast<double>(bytes);
   std::vector<PlannedRoute> routes = plan.staged;
   if (plan.direct_gbps > 0) routes.insert(routes.begin(), {{RouteKind::direct}, plan.direct_gbps});
   std::vector<RouteState> states(routes.size());
-  std::ranges::transform(routes, states.begin(),
-                         [&](const PlannedRoute& route) { return idle_state(route, size); });
+  std::ranges::transform(routes, states.begin(), [&](const PlannedRoute& route) {
+    return idle_state(route, static_cast<double>(message));
+  });
   const Split split =
       split_as_runtime(ClaimModel(costs, plan.pairs_at_busier_gpu), states, size, plan.bypasses_direct);
 
@@ -67,6 +69,28 @@ Prediction predict_message(const PairPlan& plan, const CopyCosts& costs, std::ui
   }
   prediction.routes.at(0).bytes += left;
   return prediction;
+}
+
+PairPlan with_one_route(PairPlan plan, double gbps) {
+  plan.staged.clear();
+  plan.bypasses_direct = false;
+  if (plan.direct_gbps > 0) {
+    plan.direct_gbps = gbps;
+  } else {
+    plan.staged.push_back({{RouteKind::host}, gbps});
+  }
+  return plan;
+}
+
+std::uint64_t break_even(const PairPlan& plan, const CopyCosts& costs, double gbps) {
+  if (gbps <= plan.direct_gbps) return 0;
+  std::uint64_t from = UINT64_MAX;
+  for (std::uint64_t bytes = 4 * kGiB; bytes >= kMinChunk; bytes /= 2) {
+    const double one_copy = costs.call + costs.start + static_cast<double>(bytes) / (gbps * 1e9);
+    if (predict_message(plan, costs, bytes).seconds > one_copy) break;
+    from = bytes;
+  }
+  return from;
 }
 
 }  // namespace plait

@@ -12,13 +12,6 @@
 namespace plait {
 namespace {
 
-// FNV-1a. Keys are file names, so they must not change with the compiler as std::hash may.
-std::uint64_t digest(std::string_view text) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char letter : text) hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
-  return hash;
-}
-
 // Lower-case letters and digits, with a dash after each run of them.
 std::string slug_of(std::string_view text) {
   std::string slug;
@@ -40,8 +33,7 @@ bool has_modest_shape(const nlohmann::json& json, int depth_left) {
   if (json.is_number() && std::abs(json.get<double>()) > INT_MAX) throw BadNode("a number is out of range");
   if (!json.is_structured()) return true;
   if (depth_left == 0 || (json.is_object() && json.size() > kMostKeys)) return false;
-  return std::all_of(json.begin(), json.end(),
-                     [&](const auto& part) { return has_modest_shape(part, depth_left - 1); });
+  return std::ranges::all_of(json, [&](const auto& part) { return has_modest_shape(part, depth_left - 1); });
 }
 
 Profile read_profile(const nlohmann::json& json) {
@@ -63,6 +55,12 @@ Profile read_profile(const nlohmann::json& json) {
 }
 
 }  // namespace
+
+std::uint64_t digest(std::string_view text) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char letter : text) hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
+  return hash;
+}
 
 std::string hardware_key(const Node& discovered, std::span<const std::string> slots) {
   std::string facts;

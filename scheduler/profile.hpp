@@ -22,6 +22,9 @@ struct Profile {
   bool operator==(const Profile&) const = default;
 };
 
+// FNV-1a, which does not change with the compiler as std::hash may.
+std::uint64_t digest(std::string_view text);
+
 // Equal on a cluster's identical nodes, and fit for a file name: "4x-nvidia-a100-sxm4-" and 16 hexadecimal
 // digits. It covers the GPUs' models, the kinds and widths of their links, and `slots`, which say where and
 // how each is plugged in. Rates and UUIDs do not count.

@@ -73,7 +73,11 @@ void Resources::add_hop(RouteUses& route, Pair hop, int issuer) {
     add(route, {switch_port, to, Direction::in}, gbps);
     add(route, {switch_engine, issuer, engine_direction}, gbps);
   } else {
-    add(route, {link, from, Direction::out, to}, gbps);
+    const auto cross = [&](int one, int other) {
+      add(route, {link, one, Direction::out, other}, node_.link_between(one, other)->capacity_from(one));
+    };
+    cross(from, peers->through < 0 ? to : peers->through);
+    if (peers->through >= 0) cross(peers->through, to);
     add(route, {peer_engine, issuer, engine_direction, pushes ? to : from}, gbps);
   }
   if (const int limit = node_.gpus[issuer].copy_limit; limit > 0)

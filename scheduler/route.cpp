@@ -21,6 +21,10 @@ Objection objection_to_relay(const Node& node, int from, int to, int via) {
   return direct != nullptr && direct->kind == LinkKind::nvswitch ? Objection::behind_switch : Objection::none;
 }
 
+bool host_is_useless(const Node& node, int from, int to) {
+  return node.shared_memory && node.link_between(from, to) != nullptr;
+}
+
 std::string no_p2p(int one, int other) { return fmt::format("GPU {} has no P2P with GPU {}", one, other); }
 
 std::string in_words(Objection objection, int from, int to, int via) {
@@ -59,7 +63,7 @@ std::vector<Route> candidate_routes(const Node& node, int from, int to) {
       routes.push_back({RouteKind::relay, via});
     }
   }
-  routes.push_back({RouteKind::host});
+  if (!host_is_useless(node, from, to)) routes.push_back({RouteKind::host});
   std::ranges::stable_sort(routes, std::greater{},
                            [&](Route route) { return route_gbps(node, from, to, route); });
   if (node.link_between(from, to) != nullptr) routes.insert(routes.begin(), Route{RouteKind::direct});
@@ -70,6 +74,9 @@ RouteSurvey survey_routes(const Node& node, int from, int to) {
   RouteSurvey survey{.candidates = candidate_routes(node, from, to)};
   if (node.link_between(from, to) == nullptr)
     survey.rejected.push_back({{RouteKind::direct}, no_p2p(from, to)});
+  if (host_is_useless(node, from, to))
+    survey.rejected.push_back(
+        {{RouteKind::host}, "the host's memory is the GPUs' own, behind the same links"});
   for (int via = 0; via < node.gpu_count(); ++via) {
     if (via == from || via == to) continue;
     if (const Objection objection = objection_to_relay(node, from, to, via); objection != Objection::none) {

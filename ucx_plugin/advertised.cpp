@@ -6,9 +6,9 @@
 namespace plait::ucx {
 namespace {
 
-// Both choices drop a lane that is over four times slower than the best. So Plait equals cuda_ipc in the
+// Both choices drop a lane that is over four times slower than the best. So Plait equals its rival in the
 // first, where both must stay, and is far ahead in the second, where they must not share a message.
-constexpr double kLeadOverCudaIpc = 10;
+constexpr double kLead = 10;
 
 // In bytes a second. UCX assumes it from the generation of the first GPU.
 double cuda_ipc_bandwidth(int gpu_generation) {
@@ -38,22 +38,32 @@ void allow_any_length(Limits& limits) {
 
 }  // namespace
 
-void advertise_for_wireup(int gpu_generation, uct_iface_attr_t& attributes) {
+Rival cuda_ipc(int gpu_generation) { return {cuda_ipc_bandwidth(gpu_generation), 1.8e-6, false}; }
+
+// It says 400 GiB/s over xGMI and 200 over PCIe.
+Rival rocm_ipc() { return {400.0 * (1 << 30), 1.8e-6, false}; }
+
+// 200 Gb/s is within four times of all from 50 to 800. The latency is that of Plait's request and two copies,
+// and leaves short messages to UCX.
+Rival rdma_nic() { return {25e9, 30e-6, true}; }
+
+void advertise_for_wireup(const Rival& rival, uct_iface_attr_t& attributes) {
   attributes.cap.flags = UCT_IFACE_FLAG_CONNECT_TO_IFACE | UCT_IFACE_FLAG_GET_ZCOPY |
                          UCT_IFACE_FLAG_PUT_ZCOPY | UCT_IFACE_FLAG_PENDING |
                          UCT_IFACE_FLAG_ERRHANDLE_PEER_FAILURE;
+  if (rival.leaves_the_node) attributes.cap.flags |= UCT_IFACE_FLAG_INTER_NODE;
   attributes.cap.event_flags =
       UCT_IFACE_FLAG_EVENT_SEND_COMP | UCT_IFACE_FLAG_EVENT_RECV | UCT_IFACE_FLAG_EVENT_FD;
   allow_any_length(attributes.cap.get);
   allow_any_length(attributes.cap.put);
 
-  attributes.bandwidth = {.dedicated = 0, .shared = cuda_ipc_bandwidth(gpu_generation)};
+  attributes.bandwidth = {.dedicated = 0, .shared = rival.bandwidth};
   attributes.latency = ucs_linear_func_make(1e-6, 0);
   attributes.overhead = 7e-6;
 }
 
-void advertise_for_protocols(int gpu_generation, const Version& version, abi::PerfAttr& estimate) {
-  estimate.bandwidth = {.dedicated = 0, .shared = kLeadOverCudaIpc * cuda_ipc_bandwidth(gpu_generation)};
+void advertise_for_protocols(const Rival& rival, const Version& version, abi::PerfAttr& estimate) {
+  estimate.bandwidth = {.dedicated = 0, .shared = kLead * rival.bandwidth};
   uct_ppn_bandwidth_t* next = &estimate.path_bandwidth;
   if (version.has_path_bandwidth) *next++ = estimate.bandwidth;
 
@@ -63,7 +73,8 @@ void advertise_for_protocols(int gpu_generation, const Version& version, abi::Pe
   constexpr double kRegistrationLookup = 50e-9;
   estimate.send_pre_overhead = 4e-6 - kRegistrationLookup;
   estimate.send_post_overhead = estimate.recv_overhead = 0;
-  const abi::PerfAttrTail tail{.latency = ucs_linear_func_make(1.8e-6, 0), .max_inflight_eps = SIZE_MAX};
+  const abi::PerfAttrTail tail{.latency = ucs_linear_func_make(rival.latency, 0),
+                               .max_inflight_eps = SIZE_MAX};
   std::memcpy(next, &tail, sizeof tail);
 }
 

@@ -8,10 +8,21 @@
 
 namespace plait::ucx {
 
+// The transport that UCX would take without Plait, and which must stay in reserve.
+struct Rival {
+  double bandwidth;  // bytes a second
+  double latency;    // that Plait is to report against it
+  bool leaves_the_node;
+};
+
+Rival cuda_ipc(int gpu_generation);
+Rival rocm_ipc();
+Rival rdma_nic();
+
 // Read when UCP chooses an endpoint's lanes.
-void advertise_for_wireup(int gpu_generation, uct_iface_attr_t& attributes);
+void advertise_for_wireup(const Rival& rival, uct_iface_attr_t& attributes);
 
 // Read when UCP chooses a protocol, and the lanes that it uses.
-void advertise_for_protocols(int gpu_generation, const Version& version, abi::PerfAttr& estimate);
+void advertise_for_protocols(const Rival& rival, const Version& version, abi::PerfAttr& estimate);
 
 }  // namespace plait::ucx

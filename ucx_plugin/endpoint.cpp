@@ -19,6 +19,7 @@ ucs_status_t create(const uct_ep_params_t* params, uct_ep_h* handle) {
   auto* endpoint = new (std::nothrow) Endpoint{{params->iface}};
   if (endpoint == nullptr) return UCS_ERR_NO_MEMORY;
   std::memcpy(&endpoint->peer, params->iface_addr, sizeof endpoint->peer);
+  Interface::of(params->iface).keep_polled();
   *handle = endpoint;
   return UCS_OK;
 }

@@ -11,7 +11,13 @@ namespace {
 
 const Library& ucx_of(uct_iface_h handle) { return Interface::of(handle).ucx(); }
 plait_queue* queue_of(uct_iface_h handle) { return Interface::of(handle).queue(); }
-int generation_of(uct_iface_h handle) { return plait_gpu_generation(Interface::of(handle).runtime()); }
+
+Rival rival_of(uct_iface_h handle) {
+  const Interface& interface = Interface::of(handle);
+  if (interface.scope() == Scope::fabric) return rdma_nic();
+  if (plait_gpu_vendor(interface.runtime()) == PLAIT_VENDOR_AMD) return rocm_ipc();
+  return cuda_ipc(plait_gpu_generation(interface.runtime()));
+}
 
 // The device address names the machine, and the interface address names the process.
 using MachineId = std::uint64_t;
@@ -34,7 +40,12 @@ const char* why_unreachable(uct_iface_h handle, const abi::PeerAddresses& peer) 
     return "no address";
   }
   const MachineId machine = ucx_of(handle).ucs_get_system_id();
-  if (std::memcmp(peer.device_addr, &machine, sizeof machine) != 0) return "another machine";
+  const bool is_near = std::memcmp(peer.device_addr, &machine, sizeof machine) == 0;
+  if (Interface& interface = Interface::of(handle); interface.scope() == Scope::fabric) {
+    if (is_near) return "the same machine";
+    return interface.fabric_is_wanted() ? nullptr : "PLAIT_FABRIC leaves other machines to UCX";
+  }
+  if (!is_near) return "another machine";
   const plait_token process = plait_process_token(Interface::of(handle).runtime());
   return std::memcmp(peer.iface_addr, &process, sizeof process) == 0 ? "the same process" : nullptr;
 }
@@ -49,12 +60,12 @@ ucs_status_t query(uct_iface_h handle, uct_iface_attr_t* attributes) {
   ucx_of(handle).uct_base_iface_query(handle, attributes);
   attributes->device_addr_len = sizeof(MachineId);
   attributes->iface_addr_len = sizeof(plait_token);
-  advertise_for_wireup(generation_of(handle), *attributes);
+  advertise_for_wireup(rival_of(handle), *attributes);
   return UCS_OK;
 }
 
 ucs_status_t estimate(uct_iface_h handle, abi::PerfAttr* attributes) {
-  advertise_for_protocols(generation_of(handle), *ucx_of(handle).version, *attributes);
+  advertise_for_protocols(rival_of(handle), *ucx_of(handle).version, *attributes);
   return UCS_OK;
 }
 
@@ -98,8 +109,9 @@ ucs_status_t query_devices(abi::Md* domain, abi::Device** devices, unsigned* cou
   if (!ours.runtime) return UCS_ERR_NO_DEVICE;
   // UCP gives a device one lane, so under cuda_ipc's device name this transport would displace its own
   // fallback.
-  return ours.ucx().uct_single_device_resource(domain, "plait", UCT_DEVICE_TYPE_SHM,
-                                               UCS_SYS_DEVICE_ID_UNKNOWN, devices, count);
+  return ours.ucx().uct_single_device_resource(
+      domain, name_of(ours.scope()), ours.scope() == Scope::node ? UCT_DEVICE_TYPE_SHM : UCT_DEVICE_TYPE_NET,
+      UCS_SYS_DEVICE_ID_UNKNOWN, devices, count);
 }
 
 ucs_status_t open_interface(abi::Md* domain, uct_worker_h worker, const uct_iface_params_t* params,
@@ -137,16 +149,27 @@ ucs_status_t Interface::open(const uct_iface_params_t* params, const void* confi
   int depth = 1;
   const ucs_status_t status = ucx().uct_base_iface_t_init(this, ucx().uct_base_iface_t_class, &depth, &table,
                                                           internal_operations_.data(), &domain_, worker_,
-                                                          params, config, nullptr, "plait");
+                                                          params, config, nullptr, name_of(scope()));
   if (status != UCS_OK) return status;
   base_is_open_ = true;
 
-  // UCP polls an interface only once it has started something there, but a sender drives its hops of the
-  // receiver's get. So this polls for as long as it is open, whatever iface_progress_enable says.
-  ucx().uct_worker_progress_register_safe(
-      worker_, [](void* polled) { return plait_progress(static_cast<plait_queue*>(polled)); }, queue, 0,
-      &poller_);
+  // A job on one node should not pay for a second poll.
+  if (scope() == Scope::node) keep_polled();
   return UCS_OK;
+}
+
+// UCP polls an interface only once it has started something there, but a sender drives its hops of the
+// receiver's get. So this goes on until it is closed, whatever iface_progress_enable says.
+void Interface::keep_polled() {
+  ucx().uct_worker_progress_register_safe(
+      worker_, [](void* polled) { return plait_progress(static_cast<plait_queue*>(polled)); }, queue(), 0,
+      &poller_);
+}
+
+bool Interface::fabric_is_wanted() {
+  // UCX has no transport for Slingshot.
+  if (!fabric_is_wanted_) fabric_is_wanted_ = plait_fabric_is_wanted(runtime(), PLAIT_NICS_VERBS) != 0;
+  return *fabric_is_wanted_;
 }
 
 Interface::~Interface() {
@@ -155,14 +178,16 @@ Interface::~Interface() {
     ucx().ucs_class_call_cleanup_chain(ucx().uct_base_iface_t_class, static_cast<uct_iface_h>(this), -1);
 }
 
-abi::Transport describe_transport(const Library& ucx) {
-  return {.name = "plait",
-          .query_devices = query_devices,
-          .iface_open = open_interface,
-          .config = {.name = "Plait transport",
-                     .prefix = "PLAIT_",
-                     .table = ucx.uct_iface_config_table,
-                     .size = abi::kIfaceConfigSize}};
+abi::Transport describe_transport(const Library& ucx, Scope scope) {
+  abi::Transport transport{
+      .query_devices = query_devices,
+      .iface_open = open_interface,
+      .config = {.name = scope == Scope::node ? "Plait transport" : "Plait fabric transport",
+                 .prefix = scope == Scope::node ? "PLAIT_" : "PLAIT_NET_",
+                 .table = ucx.uct_iface_config_table,
+                 .size = abi::kIfaceConfigSize}};
+  std::snprintf(transport.name, sizeof transport.name, "%s", name_of(scope));
+  return transport;
 }
 
 }  // namespace plait::ucx

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "ucx_plugin/bridge.hpp"
 #include "ucx_plugin/memory_domain.hpp"
@@ -18,7 +19,12 @@ class Interface : public abi::BaseIface {
   Interface& operator=(const Interface&) = delete;
 
   ucs_status_t open(const uct_iface_params_t* params, const void* config);
+  // From now on the worker's every poll moves the queue along.
+  void keep_polled();
+  // Whether the settings give it messages between nodes. The first call may be slow.
+  bool fabric_is_wanted();
 
+  Scope scope() const { return domain_.scope(); }
   const Library& ucx() const { return domain_.ucx(); }
   plait_runtime* runtime() const { return domain_.runtime.get(); }
   plait_queue* queue() const { return queue_.get(); }
@@ -31,9 +37,10 @@ class Interface : public abi::BaseIface {
   std::array<abi::AnyFunction, kMostInternalOperations> internal_operations_{};
   Owned<plait_queue> queue_;
   uct_worker_cb_id_t poller_ = UCS_CALLBACKQ_ID_NULL;
+  std::optional<bool> fabric_is_wanted_;
   bool base_is_open_ = false;
 };
 
-abi::Transport describe_transport(const Library& ucx);
+abi::Transport describe_transport(const Library& ucx, Scope scope);
 
 }  // namespace plait::ucx

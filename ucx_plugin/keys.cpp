@@ -1,6 +1,7 @@
 #include "ucx_plugin/keys.hpp"
 
 #include <array>
+#include <bit>
 #include <cstdio>
 #include <new>
 
@@ -42,6 +43,9 @@ Verdict open_remote(plait_runtime* runtime, const PackedKey& packed, Owned<plait
     return judge(runtime, status);
   }
   remote.reset(opened);
+  // Not a fallback: rocm_ipc is the faster there.
+  if (std::bit_cast<std::size_t>(packed.length) < plait_remote_worthwhile_from(opened))
+    return Verdict::fall_back;
   if (plait_remote_is_detoured(opened) == 0) return Verdict::carry;
   return fall_back(runtime, "Plait cannot map the peer's kind of memory, and UCX may");
 }
@@ -80,11 +84,12 @@ ucs_status_t pack_key(abi::Md* domain, uct_mem_h handle, void* address, std::siz
     address = registration.address;
     length = registration.length;
   }
-  auto& packed = *new (buffer) PackedKey{};
-  packed.verdict =
-      registration.region
-          ? judge(runtime, plait_pack_key(registration.region.get(), address, length, &packed.key))
-          : fall_back(runtime, registration.refusal.c_str());
+  auto& packed = *new (buffer) PackedKey{.length = std::bit_cast<decltype(PackedKey::length)>(length)};
+  const auto pack =
+      static_cast<MemoryDomain*>(domain)->scope() == Scope::node ? plait_pack_key : plait_pack_fabric_key;
+  packed.verdict = registration.region
+                       ? judge(runtime, pack(registration.region.get(), address, length, &packed.key))
+                       : fall_back(runtime, registration.refusal.c_str());
   return UCS_OK;
 }
 

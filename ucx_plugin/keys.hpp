@@ -7,6 +7,8 @@
 
 #include <plait/plait.h>
 
+#include <array>
+
 #include "ucx_plugin/uct_abi.hpp"
 
 namespace plait::ucx {
@@ -16,6 +18,7 @@ enum class Verdict : std::uint8_t { fall_back, carry, fail };
 struct PackedKey {
   Verdict verdict;
   plait_key key;
+  std::array<std::uint8_t, sizeof(std::size_t)> length;
 };
 static_assert(sizeof(PackedKey) <= UINT8_MAX && alignof(PackedKey) == 1,
               "UCP packs keys end to end, after a length byte");

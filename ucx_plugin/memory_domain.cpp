@@ -27,7 +27,10 @@ ucs_status_t query(abi::Md* domain, abi::MdAttr* attributes) {
       UCT_MD_FLAG_REG | UCT_MD_FLAG_NEED_MEMH | UCT_MD_FLAG_NEED_RKEY | UCT_MD_FLAG_INVALIDATE;
   attributes->flags |= abi::kMdInvalidateRma | abi::kMdInvalidateAmo | abi::kMdMemtypeCopy;
   // No access types: with one, UCP would count on this transport to copy between host and GPU.
-  attributes->reg_mem_types = attributes->cache_mem_types = UCS_BIT(UCS_MEMORY_TYPE_CUDA);
+  const auto& runtime = static_cast<MemoryDomain*>(domain)->runtime;
+  const bool is_amd = runtime && plait_gpu_vendor(runtime.get()) == PLAIT_VENDOR_AMD;
+  attributes->reg_mem_types = attributes->cache_mem_types =
+      is_amd ? UCS_BIT(UCS_MEMORY_TYPE_ROCM) : UCS_BIT(UCS_MEMORY_TYPE_CUDA);
   attributes->rkey_packed_size = sizeof(PackedKey);
   return UCS_OK;
 }
@@ -64,9 +67,8 @@ abi::AnyFunction key_unpacker(const Version& version) {
 
 }  // namespace
 
-Component::Component(const Library& library)
-    : abi::Component{.name = "plait",
-                     .query_md_resources = library.uct_md_query_single_md_resource,
+Component::Component(const Library& library, Scope reach)
+    : abi::Component{.query_md_resources = library.uct_md_query_single_md_resource,
                      .md_open = open_domain,
                      .cm_open = unsupported(),
                      .rkey_unpack = key_unpacker(*library.version),
@@ -75,7 +77,9 @@ Component::Component(const Library& library)
                      .rkey_compare = library.uct_base_rkey_compare,
                      .cm_config = {.name = "", .prefix = ""},
                      .md_vfs_init = [](abi::Md*) {}},
+      scope(reach),
       ucx(library) {
+  std::snprintf(name, sizeof name, "%s", name_of(scope));
   md_config = settings.entry();
   ucs_list_head_init(&tl_list);
 }

@@ -25,9 +25,11 @@ void attach(void* libucp) {
   seen.push_back(libucp);
 
   const Library ucx(libucp);
-  auto* component = new Component(ucx);
-  ucx.uct_component_register(component);
-  ucx.uct_tl_register(component, new abi::Transport(describe_transport(ucx)));
+  for (const Scope scope : {Scope::node, Scope::fabric}) {
+    auto* component = new Component(ucx, scope);
+    ucx.uct_component_register(component);
+    ucx.uct_tl_register(component, new abi::Transport(describe_transport(ucx, scope)));
+  }
 }
 
 }  // namespace

@@ -13,13 +13,20 @@ namespace {
 constexpr std::size_t kWord = sizeof(std::uint64_t);
 constexpr std::size_t kPiece = 1 << 20;  // filled or checked at a time, so that it stays in the CPU's cache
 
+std::size_t most_at_one_rank(const std::vector<Flow>& flows) {
+  std::ptrdiff_t most = 1;
+  for (const auto [from, to] : flows)
+    most = std::max(
+        {most, std::ranges::count(flows, from, &Flow::from), std::ranges::count(flows, to, &Flow::to)});
+  return most;
+}
+
 }  // namespace
 
 Exchange::Exchange(const std::vector<Flow>& flows, std::size_t size, int window, std::size_t memory)
     : size_(size),
       window_(window),
-      // No rank has more flows than the first.
-      slots_(std::clamp<std::size_t>(memory / size / std::ranges::count(flows, 0, &Flow::from), 1, window)),
+      slots_(std::clamp<std::size_t>(memory / size / most_at_one_rank(flows), 1, window)),
       scratch_(kPiece / kWord) {
   for (int index = 0; const Flow& flow : flows) {
     if (flow.from == my_rank()) sends_.push_back({index, flow.to, DeviceBuffer(slots_ * size)});

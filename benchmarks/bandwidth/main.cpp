@@ -9,6 +9,7 @@
 #include "benchmarks/bandwidth/options.hpp"
 #include "benchmarks/common/figures.hpp"
 #include "benchmarks/common/ranks.hpp"
+#include "paths/clock.hpp"
 
 namespace plait::bench {
 namespace {
@@ -17,7 +18,9 @@ class Benchmark {
  public:
   explicit Benchmark(const BandwidthOptions& options)
       : options_(options),
-        flows_(flows_of(options.is_latency() ? "one-way" : options.pattern, rank_count())),
+        flows_(!options.flows.empty()
+                   ? options.flows
+                   : flows_of(options.is_latency() ? "one-way" : options.pattern, rank_count())),
         random_(static_cast<std::uint64_t>(options.seed) << 32 | my_rank()) {}
 
   void run() {
@@ -50,11 +53,12 @@ class Benchmark {
     const auto operation = operation_of(size);
     const int legs = options_.pattern == "latency" ? 2 : 1;
     std::vector<double> seconds;
+    began_.clear();
     for (int iteration = -warmup; iteration < iterations; ++iteration, ++round_) {
       operation->prepare(round_);
       const double took = time(*operation) / legs;
       operation->verify(round_);
-      if (iteration >= 0) seconds.push_back(took);
+      iteration >= 0 ? seconds.push_back(took) : began_.clear();
     }
     MPI_Barrier(MPI_COMM_WORLD);  // no row is printed until every rank has found its bytes right
     return seconds;
@@ -65,10 +69,13 @@ class Benchmark {
     const double skew = std::uniform_real_distribution()(random_) * options_.skew;
     line_up();
     sleep_for(options_.compute_time);
-    const double start = MPI_Wtime();
+    const double start = now();
     sleep_for(skew);
     operation.run();
-    return largest_of_all(MPI_Wtime() - start);
+    const double own = now() - start;
+    const double slowest = largest_of_all(own);
+    began_.push_back(largest_of_all(own == slowest ? start : 0));
+    return slowest;
   }
 
   void print_heading() const {
@@ -82,9 +89,9 @@ class Benchmark {
   void print_row(std::uint64_t size, const std::vector<double>& seconds) const {
     const double gbps = static_cast<double>(volume(size)) / median(seconds) / 1e9;
     if (options_.json) {
-      fmt::print(R"({{"size": {}, "bytes": {}, "gbps": {}, "seconds": [{}]}})"
+      fmt::print(R"({{"size": {}, "bytes": {}, "gbps": {}, "seconds": [{}], "began": [{}]}})"
                  "\n",
-                 size, volume(size), gbps, fmt::join(seconds, ", "));
+                 size, volume(size), gbps, fmt::join(seconds, ", "), fmt::join(began_, ", "));
     } else {
       fmt::print("{:<10}{:>18.2f}{:>14.1f}\n", size,
                  options_.is_latency() ? median(seconds) * 1e6 : gbps * 1e3, spread(seconds) * 100);
@@ -95,6 +102,7 @@ class Benchmark {
   BandwidthOptions options_;
   std::vector<Flow> flows_;
   std::mt19937_64 random_;
+  std::vector<double> began_;  // each timed exchange of a size, for its slowest rank
   std::uint64_t round_ = 0;
 };
 
@@ -109,6 +117,10 @@ int main(int argc, char** argv) try {
     const auto options = parse_bandwidth_options(argc, argv);
     if (!options) return;
     if (rank_count() < 2) throw BadUsage("needs two ranks or more; start it with mpirun -n 2");
+    for (const auto [from, to] : options->flows) {
+      if (std::min(from, to) < 0 || std::max(from, to) >= rank_count())
+        throw BadUsage("a flow names a rank that the job lacks");
+    }
     const RankGpu gpu(options->gpus);
     Benchmark(*options).run();
   });

@@ -1,6 +1,5 @@
 #include "benchmarks/bandwidth/options.hpp"
 
-#include "benchmarks/bandwidth/pattern.hpp"
 #include "benchmarks/common/arguments.hpp"
 #include "benchmarks/common/figures.hpp"
 
@@ -14,6 +13,19 @@ std::optional<BandwidthOptions> parse_bandwidth_options(int argc, char** argv) {
   app.add_option("--pattern", options.pattern, "Who sends to whom; the last three show a latency")
       ->check(CLI::IsMember(patterns))
       ->capture_default_str();
+  const auto read_flows = [&](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) {
+      Flow& flow = options.flows.emplace_back();
+      char colon = 0;
+      std::istringstream words(text);
+      if (!(words >> flow.from >> colon >> flow.to) || colon != ':' || !words.eof() || flow.from == flow.to)
+        throw BadUsage("the flow " + text + " is not two ranks, as in 0:1");
+    }
+  };
+  app.add_option_function<std::vector<std::string>>("--flows", read_flows,
+                                                    "In place of a pattern: FROM:TO,...")
+      ->delimiter(',')
+      ->excludes("--pattern");
   add_gpus_option(app, options.gpus);
   app.add_option_function<std::string>(
          "--sizes", [&](const std::string& text) { options.sizes = parse_sizes(text); },

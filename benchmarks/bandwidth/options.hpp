@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "benchmarks/bandwidth/pattern.hpp"
+
 namespace plait::bench {
 
 inline constexpr const char* kEarlyContextFlag = "--early-context";
@@ -14,6 +16,7 @@ inline constexpr std::array kLatencyTests{"latency", "allreduce", "broadcast"};
 
 struct BandwidthOptions {
   std::string pattern = "one-way";
+  std::vector<Flow> flows;  // in place of the pattern
   std::vector<int> gpus;
   std::vector<std::uint64_t> sizes;
   int window = 1;

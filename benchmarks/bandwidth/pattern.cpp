@@ -12,12 +12,13 @@ struct Pattern {
   bool (*sends)(int from, int step, int ranks);
 };
 
-constexpr std::array<Pattern, 5> kPatterns{{
+constexpr std::array<Pattern, 6> kPatterns{{
     {"one-way", [](int from, int step, int) { return from == 0 && step == 1; }},
     {"both-ways", [](int from, int step, int ranks) { return from < 2 && (from + step) % ranks < 2; }},
     {"ring", [](int, int step, int) { return step == 1; }},
     {"ring-both-ways", [](int, int step, int ranks) { return step == 1 || step == ranks - 1; }},
     {"all-to-all", [](int, int, int) { return true; }},
+    {"halves", [](int from, int step, int ranks) { return from < ranks / 2 && step == ranks / 2; }},
 }};
 
 }  // namespace

@@ -78,6 +78,7 @@ std::vector<Case> pattern_cases(const std::string& node) {
 std::vector<Case> solver_cases(const std::string&) {
   std::vector<Case> cases;
   for (const std::string& pattern : pattern_names()) {
+    if (pattern == "halves") continue;  // it is for two nodes
     cases.push_back(
         {.name = pattern,
          .pattern = pattern,

@@ -7,7 +7,7 @@
 #include "benchmarks/common/figures.hpp"
 #include "benchmarks/compare/tables.hpp"
 #include "scheduler/sizes.hpp"
-#include "tests/support/scratch_folder.hpp"
+#include "tests/support/command.hpp"
 
 namespace plait::bench {
 namespace {

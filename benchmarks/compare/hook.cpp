@@ -14,8 +14,8 @@ constexpr std::uint64_t kShareFrom = 64 * kMiB;
 constexpr double kCallLimitNs = 100;
 
 Words mpis() {
-  return std::filesystem::exists(program_folder() / "plait-bandwidth-mpich") ? Words{"openmpi", "mpich"}
-                                                                             : Words{"openmpi"};
+  return std::filesystem::exists(cli::own_folder() / "plait-bandwidth-mpich") ? Words{"openmpi", "mpich"}
+                                                                              : Words{"openmpi"};
 }
 
 const char* label_of(const std::string& mpi) { return mpi == "mpich" ? "MPICH" : "Open MPI, ob1"; }
@@ -64,8 +64,7 @@ int show_call_cost(const std::string& node) {
   fmt::print(kColumns, "MPI", "Call", "Bare ns", "Hooked ns", "Added ns", "Limit", "");
   int missed = 0;
   for (const std::string& mpi : mpis()) {
-    const Report report =
-        launch_hooked({.node = node, .program = "plait-call-cost", .wall_clock = true}, mpi);
+    const Report report = launch_hooked({.node = node, .program = "plait-call-cost", .slowdown = 1}, mpi);
     std::map<std::string, double> nanoseconds;
     for (const Result& result : report.results) nanoseconds[result.name] = result.seconds.front() * 1e9;
     for (const auto& [name, bare] : nanoseconds) {

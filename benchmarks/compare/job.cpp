@@ -8,7 +8,6 @@
 
 #include "benchmarks/common/figures.hpp"
 #include "tests/support/command.hpp"
-#include "tests/support/scratch_folder.hpp"
 
 namespace plait::bench {
 namespace {
@@ -18,26 +17,30 @@ void append(Words& words, const Words& more) { words.insert(words.end(), more.be
 Words plait_arguments(const Job& job, Transport transport) {
   Words words{"run"};
   if (!job.node.empty()) append(words, {"--virtual", job.node});
-  if (!job.node.empty() && job.wall_clock) append(words, {"--slowdown", "1"});
+  if (!job.node.empty() && job.slowdown > 0) append(words, {"--slowdown", fmt::to_string(job.slowdown)});
   if (transport == Transport::stock) append(words, {"--stock"});
   if (!job.hooked_mpi.empty()) append(words, {"--mpi-hook=" + job.hooked_mpi});
   const bool mpich = job.hooked_mpi == "mpich";
   const std::string mpich_launcher = PLAIT_MPICH_PREFIX "/bin/mpiexec";
-  append(words, mpich ? Words{"--", mpich_launcher, "-genv", "MPIR_CVAR_CH4_NETMOD", "ofi"}
-                      : Words{"--", "mpirun", "--oversubscribe"});
+  const std::string program = cli::own_folder() / (job.program + (mpich ? "-mpich" : ""));
+  append(words, {"--"});
+  append(words, job.hosts != nullptr ? job.hosts->on(0, job.hosts->mpirun(job.ranks / 2))
+                : mpich              ? Words{mpich_launcher, "-genv", "MPIR_CVAR_CH4_NETMOD", "ofi"}
+                                     : Words{"mpirun", "--oversubscribe"});
   if (job.hooked_mpi == "openmpi") append(words, {"--mca", "pml", "ob1"});
-  const std::string program = program_folder() / (job.program + (mpich ? "-mpich" : ""));
   for (int group = 0; group < (job.masked ? job.ranks : 1); ++group) {
     if (group > 0) append(words, {":"});
     if (job.masked) append(words, {"-x", fmt::format("CUDA_VISIBLE_DEVICES={}", group)});
-    append(words, {"-n", std::to_string(job.masked ? 1 : job.ranks), program, "--json"});
+    if (job.hosts == nullptr) append(words, {"-n", std::to_string(job.masked ? 1 : job.ranks)});
+    append(words, job.wrapper);
+    append(words, {program, "--json"});
     append(words, job.arguments);
   }
   return words;
 }
 
 test::Outcome run_plait(Words arguments, const Words& variables = {}) {
-  arguments.insert(arguments.begin(), program_folder() / "plait");
+  arguments.insert(arguments.begin(), cli::own_folder() / "plait");
   return test::run(arguments, variables);
 }
 
@@ -56,10 +59,6 @@ Result read_result(const nlohmann::json& line) {
 }  // namespace
 
 double Result::gbps() const { return bytes / median(seconds) / 1e9; }
-
-std::filesystem::path program_folder() {
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path();
-}
 
 std::string ask_plait(const Words& arguments) {
   const test::Outcome outcome = run_plait(arguments);

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "tests/support/hosts.hpp"
+
 namespace plait::bench {
 
 using Words = std::vector<std::string>;
@@ -17,9 +19,11 @@ struct Job {
   bool masked = false;  // each rank sees only its own GPU, as under Slurm
   std::string program;
   Words arguments;
-  bool wall_clock = false;   // on a virtual node, in place of logical time
+  double slowdown = 0;       // on a virtual node: wall time, stretched so; 0 for logical time
   std::string hooked_mpi{};  // openmpi or mpich, run without UCX and with the MPI hook; empty for UCX
   Words variables{};         // NAME=VALUE
+  const test::Hosts* hosts = nullptr;  // half of the ranks are on each
+  Words wrapper{};                     // what each rank runs the program with
 };
 
 enum class Transport { stock, plait };
@@ -45,9 +49,6 @@ struct Report {
   // "direct 34%, relay 59%, host 7%"
   std::string shares() const;
 };
-
-// Where this program and the others are.
-std::filesystem::path program_folder();
 
 // What a command of `plait` prints. Throws with what it said if it fails.
 std::string ask_plait(const Words& arguments);

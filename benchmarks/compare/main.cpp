@@ -17,6 +17,11 @@ int show(const std::string& name, const Choices& choices) {
   if (name == "link-drop") return show_link_drop(choices);
   if (name == "one-gpu") return show_one_gpu(choices);
   if (name == "overhead") return show_overhead(choices);
+  if (name == "rails") return show_rails(choices);
+  if (name == "xgmi") return show_xgmi(choices);
+  if (name == "tuning") return show_tuning(choices);
+  if (name == "forecast") return show_forecast(choices);
+  if (name == "published") return show_published();
   if (name == "hook") return show_hook(choices);
   (name == "jacobi" ? show_jacobi : show_demo)(choices);
   return 0;
@@ -33,6 +38,11 @@ int run(int argc, char** argv) {
                 {"one-gpu", "each route beside its limit and beside stock, with two ranks on one GPU"},
                 {"overhead", "idle CPU, MPI_Init, small messages and many queued gets"},
                 {"hook", "the MPI hook without UCX: its rate, its cost a call, and the solver"},
+                {"rails", "between two hosts that it makes on this machine, over shaped rails"},
+                {"xgmi", "AMD nodes, through the MPI hook"},
+                {"tuning", "plait tune beside a search of every combination"},
+                {"forecast", "plait forecast beside runs on the virtual node"},
+                {"published", "plait forecast beside others' results on hardware"},
                 {"demo", "one large message, on real GPUs if there are two"}});
   Words names;
   std::string footer = "Tables:\n";

@@ -61,7 +61,7 @@ class OneGpu {
   void routes_add_up(std::uint64_t size) {
     const double host = carried(pair_job({size}, {"PLAIT_ROUTES=host"})).results.front().gbps();
     // By a search, since LD_PRELOAD cannot hold a path with a space.
-    std::string search_path = "LD_LIBRARY_PATH=" + (program_folder() / "../lib/plait/throttled").string();
+    std::string search_path = "LD_LIBRARY_PATH=" + (cli::own_folder() / "../lib/plait/throttled").string();
     if (const char* more = std::getenv("LD_LIBRARY_PATH")) search_path.append(":").append(more);
     const auto held = [&](const std::string& routes) {
       const Words variables{"PLAIT_ROUTES=" + routes, fmt::format("THROTTLE_GBPS={}", host),
@@ -77,7 +77,7 @@ class OneGpu {
   void chunk_cpu() {
     constexpr double kLimitUs = 5;
     const double driver = median(ceiling(kMiB).results.back().seconds) * 1e6;
-    const test::Outcome run = test::run({program_folder() / "plait-chunk-cost", "--benchmark_format=json"});
+    const test::Outcome run = test::run({cli::own_folder() / "plait-chunk-cost", "--benchmark_format=json"});
     if (run.status != 0) throw std::runtime_error(run.err);
     const auto own = nlohmann::json::parse(run.out).at("benchmarks").at(0);
     for (const std::string end : {"sender", "receiver"}) {

@@ -38,7 +38,7 @@ Report sample(const Job& job, Transport transport, Samples& samples) {
 }
 
 int compare(const std::string& node, int repeat) {
-  const Job job{.node = node, .program = "plait-overhead", .wall_clock = true};
+  const Job job{.node = node, .program = "plait-overhead", .slowdown = 1};
   Samples stock;
   Samples plait;
   for (int round = 0; round < repeat; ++round) {

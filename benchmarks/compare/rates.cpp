@@ -7,7 +7,7 @@
 #include "benchmarks/compare/plot.hpp"
 #include "benchmarks/compare/tables.hpp"
 #include "scheduler/sizes.hpp"
-#include "tests/support/scratch_folder.hpp"
+#include "tests/support/command.hpp"
 
 namespace plait::bench {
 namespace {
@@ -39,7 +39,7 @@ class Printer {
     profile_ = measured ? (folder_.path() / "profile.json").string() : "";
     if (measured)
       ask_plait(
-          {"run", "--virtual", node, "--", program_folder() / "plait", "measure", "--output", profile_});
+          {"run", "--virtual", node, "--", cli::own_folder() / "plait", "measure", "--output", profile_});
   }
 
   void show(const std::string& node, const Case& traffic) {

@@ -5,7 +5,7 @@ set(programs plait-call-cost)
 # The hook table's programs once more, for an MPICH beside Open MPI.
 if(PLAIT_IS_OPEN_MPI AND TARGET plait_mpich)
   add_library(plait_bench_ranks_mpich STATIC ../common/ranks.cpp)
-  target_link_libraries(plait_bench_ranks_mpich PUBLIC plait_bench_gpu plait_mpich CLI11::CLI11 ${CMAKE_DL_LIBS})
+  target_link_libraries(plait_bench_ranks_mpich PUBLIC plait_bench_gpu plait_mpich plait_cli11 ${CMAKE_DL_LIBS})
   set_target_properties(plait_bench_ranks_mpich PROPERTIES PLAIT_UNSANITIZED ON)
   set_source_files_properties(../bandwidth/options.cpp ../jacobi/options.cpp PROPERTIES COMPILE_OPTIONS -O0)
   foreach(original plait-bandwidth plait-jacobi plait-call-cost)

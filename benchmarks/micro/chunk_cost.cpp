@@ -33,15 +33,15 @@ struct CountedMessages final : Messages {
 
 void staged_chunks(benchmark::State& state) {
   const CopyCosts costs;
-  Journal journal({});
+  Process process{read_settings()};
   const auto channel = std::make_unique<Channel>();
   CountedMessages sent;
   CountedMessages received;
   std::deque<Lane> lanes;
   const auto new_lane = [&]() -> Lane& {
-    return lanes.emplace_back(std::make_unique<InstantStream>(), journal, "");
+    return lanes.emplace_back(std::make_unique<InstantStream>(), process.journal, "");
   };
-  Sender sender(*channel, sent);
+  Sender sender(*channel, sent, process);
   Receiver receiver(*channel, received);
   for (int route = 0; route < kRoutes; ++route) {
     const auto ring = std::make_shared<Ring>(std::make_unique<NoMemory>(), kRing);

@@ -78,6 +78,7 @@ class HeldContext final : public Context {
   }
   IpcHandle export_ipc(Address allocation) override { return real_->export_ipc(allocation); }
   std::unique_ptr<Memory> open_ipc(const IpcHandle& handle) override { return real_->open_ipc(handle); }
+  void see_remote_writes() override { real_->see_remote_writes(); }
   void synchronize_memory_operations(Address base) override { real_->synchronize_memory_operations(base); }
 
  private:
@@ -89,6 +90,8 @@ class HeldDriver final : public Driver {
  public:
   HeldDriver() { devices_.front().uuid = twin_uuid(static_cast<int>(number_in("OMPI_COMM_WORLD_RANK"))); }
 
+  gpu::Vendor vendor() const override { return real_->vendor(); }
+  std::string version() const override { return real_->version(); }
   const std::vector<Device>& devices() const override { return devices_; }
   std::shared_ptr<Context> context_of(const Allocation& memory) override {
     return held(real_->context_of(memory));

@@ -57,7 +57,7 @@ Outcome all_to_all_v(Hook& hook, MPI_Comm handle, const Side<Width, Displacement
   const Communicator& comm = *hook.comms[handle];
   const auto is_taken = [&](const Edge& edge, std::size_t bytes) {
     return bytes >= hook.threshold && !in_place && !comm.inter &&
-           (edge.rank == comm.rank || comm.peer_at(edge.rank) != kNoPeer);
+           (edge.rank == comm.rank || comm.near_peer_at(edge.rank) != kNoPeer);
   };
   const auto matters = [&](const auto& side) {
     return side.needs_mirror(comm.size, hook) || std::ranges::any_of(comm.peers, [&](const auto& member) {
@@ -84,7 +84,7 @@ int all_to_all_across_nodes(Hook& hook, const Communicator& comm, const Side<Wid
     return Side<Count>{side.base, Count{side.counts[0]}, side.types, side.placement};
   };
   const auto is_near = [&](const Edge& edge, std::size_t /*bytes*/) {
-    return edge.rank == comm.rank || comm.peer_at(edge.rank) != kNoPeer;
+    return edge.rank == comm.rank || comm.near_peer_at(edge.rank) != kNoPeer;
   };
   const Edges edges = every_rank(comm);
   return run_by_edges(hook, comm, widened(out), edges, widened(in), edges, is_near,

@@ -92,7 +92,11 @@ Outcome receive(Hook& hook, const Message& message, MPI_Status* status) {
   StatusSlot slot(status);
   const int error = REAL_WIDEST(Recv)(const_cast<void*>(message.address), static_cast<Count>(message.count),
                                       message.type, message.rank, message.tag, message.comm, &*slot);
-  if (error != MPI_SUCCESS || !is_empty_message(*slot)) return error;
+  if (error != MPI_SUCCESS) return error;
+  if (!is_empty_message(*slot)) {
+    hook.after_receiving(message.count * hook.types[message.type]->size);
+    return error;
+  }
   const Owned<Receive> operation = make_owned<Receive>(hook, message);
   operation->start_late();
   return finish(*operation, *slot, error);

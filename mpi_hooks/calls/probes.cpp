@@ -18,11 +18,11 @@ int look(Hook& hook, int source, int tag, MPI_Comm handle, int& found, MPI_Messa
 
   // Every receive that could match this message has matched an earlier one, so the wait is short. The lock
   // stays held, or another thread's receive could take the message meanwhile.
-  Notices& notices = hook.node->notices;
-  while (notices.has_offer(envelope) && !hook.posted.settle(envelope)) sched_yield();
-  if (const Offer* offer = notices.peek(envelope)) set_length(status, offer->length);
+  Peers& peers = hook.peers_with(envelope.peer);
+  while (peers.may_have_offer(envelope) && !hook.posted.settle(envelope)) sched_yield();
+  if (const Offer* offer = peers.peek(envelope)) set_length(status, offer->length);
   if (message != nullptr) {
-    if (Offer* offer = notices.take(envelope))
+    if (Offer* offer = peers.take(envelope))
       hook.probed[*message] = {hook.comms[handle], envelope.peer, offer};
   }
   return MPI_SUCCESS;

@@ -48,6 +48,7 @@ struct Channel {
   // received.
   std::atomic<std::uint64_t> received_unannounced;
   std::atomic<bool> cannot_pull;
+  std::atomic<std::uint64_t> worthwhile_from;  // as plait_remote_worthwhile_from told the receiver
   alignas(64) std::array<Notice, kCapacity> ring;
 };
 

@@ -14,7 +14,7 @@ void PullQueue::progress() {
   if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) plait_progress(queue_.get());
 }
 
-Pull::Pull(PullQueue& queue, Channel& channel, Offer& offer, void* to, std::size_t length)
+Pull::Pull(PullQueue& queue, Channel* channel, Offer& offer, void* to, std::size_t length)
     : queue_(queue), channel_(channel), offer_(offer), to_(to), length_(length) {
   auto expected = Offer::State::open;
   if (!offer.state.compare_exchange_strong(expected, Offer::State::pulling)) return;
@@ -27,6 +27,7 @@ plait_status Pull::get() {
   plait_remote* remote = nullptr;
   if (const plait_status status = plait_remote_open(queue_.runtime_, &offer_.key, &remote); status < 0)
     return status;
+  if (channel_ != nullptr) channel_->worthwhile_from = plait_remote_worthwhile_from(remote);
   const plait_callback done = [](void* argument, plait_status status) {
     auto& pull = *static_cast<Pull*>(argument);
     --pull.queue_.in_flight_;
@@ -44,9 +45,9 @@ plait_status Pull::get() {
 void Pull::on_result(plait_status status) {
   if (status < 0) {
     std::string reason = plait_last_error();
-    const bool final = status == PLAIT_ERROR_PEER_LOST || status == PLAIT_ERROR_STRICT;
+    const bool final = channel_ == nullptr || status == PLAIT_ERROR_PEER_LOST || status == PLAIT_ERROR_STRICT;
     if (!final && plait_fall_back(queue_.runtime_, reason.c_str()) == PLAIT_OK) {
-      channel_.cannot_pull = true;
+      channel_->cannot_pull = true;
       offer_.state = Offer::State::refused;
       stage_ = Stage::awaiting_copy;
       return;

@@ -30,8 +30,8 @@ class PullQueue {
 // The receiver's side of one offer. It calls no MPI, and must live until it has ended.
 class Pull {
  public:
-  // Starts to move the offer's first `length` bytes.
-  Pull(PullQueue& queue, Channel& channel, Offer& offer, void* to, std::size_t length);
+  // Starts to move the offer's first `length` bytes. With no channel the sender cannot be asked for a copy.
+  Pull(PullQueue& queue, Channel* channel, Offer& offer, void* to, std::size_t length);
   Pull(const Pull&) = delete;
   Pull& operator=(const Pull&) = delete;
 
@@ -48,7 +48,7 @@ class Pull {
   void end();
 
   PullQueue& queue_;
-  Channel& channel_;
+  Channel* channel_;
   Offer& offer_;
   void* to_;
   std::size_t length_;

@@ -1,8 +1,14 @@
 add_library(plait_gpu STATIC
-  cuda_api.cpp
-  cuda_context.cpp
-  cuda_driver.cpp
-  cuda_stream.cpp
+  hip_api.cpp
+  hip_context.cpp
+  hip_driver.cpp
+  hip_rings.cpp
+  hip_stream.cpp
   uuid.cpp
+  vendors.cpp
 )
-target_link_libraries(plait_gpu PRIVATE plait_cuda_headers fmt::fmt ${CMAKE_DL_LIBS})
+target_link_libraries(plait_gpu PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
+if(PLAIT_CUDA_INCLUDE_DIR)
+  target_sources(plait_gpu PRIVATE cuda_api.cpp cuda_context.cpp cuda_driver.cpp cuda_stream.cpp)
+  target_link_libraries(plait_gpu PRIVATE plait_cuda_headers)
+endif()

@@ -36,9 +36,13 @@ PrimaryContext::PrimaryContext(const CudaApi& api, int device) : api_(api), devi
 PrimaryContext::~PrimaryContext() { api_.cuDevicePrimaryCtxRelease(device_); }
 
 PhysicalMemory::PhysicalMemory(const CudaApi& api, int device, std::size_t bytes) : api_(api) {
+  int nics_reach_it = 0;
+  api.cuDeviceGetAttribute(&nics_reach_it, CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED,
+                           device);
   const CUmemAllocationProp properties{.type = CU_MEM_ALLOCATION_TYPE_PINNED,
                                        .requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR,
-                                       .location = {CU_MEM_LOCATION_TYPE_DEVICE, device}};
+                                       .location = {CU_MEM_LOCATION_TYPE_DEVICE, device},
+                                       .allocFlags = {.gpuDirectRDMACapable = nics_reach_it != 0}};
   api.check(api.cuMemCreate(&handle_, bytes, &properties, 0), "cuMemCreate");
 }
 

@@ -7,6 +7,7 @@
 // Every call that Plait makes into the CUDA driver. The newest, cuCtxSetFlags, came with CUDA 12.1.
 #define PLAIT_CUDA_CALLS(X)            \
   X(cuInit)                            \
+  X(cuDriverGetVersion)                \
   X(cuGetErrorName)                    \
   X(cuThreadExchangeStreamCaptureMode) \
   X(cuDeviceGetCount)                  \
@@ -24,6 +25,7 @@
   X(cuCtxSetFlags)                     \
   X(cuPointerGetAttributes)            \
   X(cuPointerSetAttribute)             \
+  X(cuFlushGPUDirectRDMAWrites)        \
   X(cuMemAlloc)                        \
   X(cuMemFree)                         \
   X(cuMemHostRegister)                 \

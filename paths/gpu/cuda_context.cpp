@@ -153,6 +153,13 @@ void CudaContext::synchronize_memory_operations(Address allocation) {
   std::call_once(flagged_, [this] { await_legacy_stream(); });
 }
 
+void CudaContext::see_remote_writes() {
+  const auto current = enter();
+  // Where the driver cannot flush, the application's next call to it orders the writes.
+  api_->cuFlushGPUDirectRDMAWrites(CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TARGET_CURRENT_CTX,
+                                   CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_ALL_DEVICES);
+}
+
 // With a limit, because a kernel there may be waiting for this very message.
 void CudaContext::await_legacy_stream() const {
   const auto deadline = std::chrono::steady_clock::now() + 500ms;

@@ -26,6 +26,7 @@ class CudaContext final : public Context, public std::enable_shared_from_this<Cu
   IpcHandle export_ipc(Address allocation) override;
   std::unique_ptr<Memory> open_ipc(const IpcHandle& handle) override;
   void synchronize_memory_operations(Address allocation) override;
+  void see_remote_writes() override;
 
   const CudaApi& api() const { return *api_; }
   [[nodiscard]] CurrentContext enter() const { return {*api_, handle_}; }

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "paths/gpu/cuda_context.hpp"
-#include "paths/gpu/driver.hpp"
+#include "paths/gpu/vendors.hpp"
 
 namespace plait::gpu {
 namespace {
@@ -22,6 +22,12 @@ class CudaDriver final : public Driver {
     for (int device = 0; device < count; ++device) devices_.push_back(describe(device));
   }
 
+  Vendor vendor() const override { return Vendor::nvidia; }
+  std::string version() const override {
+    int version = 0;
+    api_->cuDriverGetVersion(&version);
+    return fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10);
+  }
   const std::vector<Device>& devices() const override { return devices_; }
 
   MemoryKind kind_at(Address address) override {
@@ -144,6 +150,6 @@ class CudaDriver final : public Driver {
 
 }  // namespace
 
-std::shared_ptr<Driver> load_driver() { return std::make_shared<CudaDriver>(); }
+std::shared_ptr<Driver> load_cuda() { return std::make_shared<CudaDriver>(); }
 
 }  // namespace plait::gpu

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
 #include "paths/gpu/cuda_context.hpp"
+#include "paths/gpu/marks.hpp"
 
 namespace plait::gpu {
 
@@ -20,15 +20,10 @@ class CudaStream final : public Stream {
   void wait() override;
 
  private:
-  CUevent free_event();
-
   std::shared_ptr<const CudaContext> context_;
   const CudaApi& api_;
   CUstream stream_ = nullptr;
-  // A ring that grows to the most copies ever queued. From `oldest_` on, `queued_` events mark a copy each.
-  std::vector<CUevent> events_;
-  std::size_t oldest_ = 0;
-  std::size_t queued_ = 0;
+  Marks<CUevent> marks_;
 };
 
 }  // namespace plait::gpu

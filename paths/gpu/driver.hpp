@@ -26,6 +26,10 @@ using IpcHandle = std::array<std::uint8_t, 64>;
 // As nvidia-smi prints it: "GPU-" and 8-4-4-4-12 hexadecimal digits.
 std::string to_string(const Uuid& uuid);
 
+// HIP and the kernel both tell a GPU's serial number and its place on the PCI bus. Some GPUs have no such
+// number.
+Uuid amd_uuid(std::uint64_t serial, unsigned domain, unsigned bus, unsigned device);
+
 // Memory that copies can reach for as long as this lives.
 class Memory {
  public:
@@ -65,11 +69,13 @@ class Context {
   // Makes synchronous copies into the allocation finish before they return, and waits for those that have
   // returned already, so that a peer never reads it stale.
   virtual void synchronize_memory_operations(Address allocation) = 0;
+  // Makes what a NIC has written to this GPU's memory visible to kernels and copies.
+  virtual void see_remote_writes() = 0;
 };
 
 struct Device {
   Uuid uuid;
-  int generation = 0;  // the major compute capability
+  int generation = 0;  // CUDA's major compute capability
 };
 
 struct Allocation {
@@ -83,9 +89,14 @@ struct Allocation {
 
 enum class MemoryKind { host, device, managed };
 
+enum class Vendor { nvidia, amd };
+
 class Driver {
  public:
   virtual ~Driver() = default;
+  virtual Vendor vendor() const = 0;
+  // Such as "CUDA 12.9".
+  virtual std::string version() const = 0;
   // The GPUs visible to this process.
   virtual const std::vector<Device>& devices() const = 0;
   virtual MemoryKind kind_at(Address address) = 0;
@@ -104,7 +115,7 @@ class Driver {
 
 inline constexpr std::size_t kShareableGranule = std::size_t{2} << 20;
 
-// Throws gpu::Error, with the reason, if there is no driver or it has no GPU.
+// CUDA or HIP. Throws gpu::Error, with the reasons, if neither has a GPU.
 std::shared_ptr<Driver> load_driver();
 
 }  // namespace plait::gpu

@@ -16,10 +16,16 @@ class VendorLibrary {
     if (handle_ == nullptr) throw Error(std::string("no GPU driver: ") + dlerror());
   }
 
+  static bool is_loaded(const char* file) { return dlopen(file, RTLD_LAZY | RTLD_NOLOAD) != nullptr; }
+
+  template <typename Function>
+  bool try_to_bind(Function*& function, const char* name) const {
+    function = reinterpret_cast<Function*>(dlsym(handle_, name));
+    return function != nullptr;
+  }
   template <typename Function>
   void bind(Function*& function, const char* name) const {
-    function = reinterpret_cast<Function*>(dlsym(handle_, name));
-    if (function == nullptr) throw Error(std::string("the GPU driver is too old: it lacks ") + name);
+    if (!try_to_bind(function, name)) throw Error(std::string("the GPU driver is too old: it lacks ") + name);
   }
 
  private:

@@ -10,13 +10,16 @@
 #include "scheduler/node.hpp"
 
 // What the machine says of itself. Nothing here prints, makes a GPU context or changes a thread's binding.
-// Without NVML, or without a GPU, each function that asks the machine throws the reason in one line.
+// Without a GPU, each function that asks the machine throws the reason in one line.
 namespace plait {
 
 struct Discovery {
-  Node node;             // all its GPUs in NVML's order, with assumed rates
+  Node node;             // all its GPUs in the vendor's order, with assumed rates
   std::string hardware;  // the key of its profile
 };
+
+// From whichever vendor's library has GPUs.
+std::vector<GpuReport> read_gpus();
 
 Discovery discover();
 inline Node discover_node() { return discover().node; }

@@ -5,7 +5,6 @@
 #include <array>
 
 #include "paths/gpu/vendor_library.hpp"
-#include "runtime/discovery/discovery.hpp"
 #include "runtime/discovery/gpu_report.hpp"
 #include "scheduler/link_rates.hpp"
 
@@ -139,7 +138,7 @@ std::vector<GpuReport> read_nvml() {
   return reports;
 }
 
-std::vector<int> compute_processes(std::string_view uuid) {
+std::vector<int> nvml_processes(std::string_view uuid) {
   const Nvml nvml;
   nvmlDevice_t device = nullptr;
   nvml.check(nvml.nvmlDeviceGetHandleByUUID(std::string(uuid).c_str(), &device), "nvmlDeviceGetHandleByUUID");

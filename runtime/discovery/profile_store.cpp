@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <optional>
 #include <random>
@@ -67,6 +68,13 @@ std::vector<fs::path> profile_paths(std::string_view hardware, std::string_view 
   return paths;
 }
 
+bool may_have_profile(std::string_view profile_setting) {
+  return std::ranges::any_of(profile_paths("any", profile_setting), [](const fs::path& path) {
+    std::error_code unreadable;
+    return fs::exists(path, unreadable) || fs::exists(path.parent_path(), unreadable);
+  });
+}
+
 std::optional<fs::path> profile_destination(std::string_view hardware, std::string_view profile_setting) {
   const std::vector<fs::path> paths = profile_paths(hardware, profile_setting);
   if (paths.empty()) return std::nullopt;
@@ -81,6 +89,7 @@ KnownNode know_node(const Discovery& discovery, std::string_view profile_setting
     try {
       const Profile profile = parse_profile(read_profile_file(path));
       known.node = apply_profile(profile, discovery.node, discovery.hardware);
+      known.profile = profile;
       known.origin = path.string();
       known.notes.insert(known.notes.end(), profile.notes.begin(), profile.notes.end());
       break;
@@ -92,6 +101,13 @@ KnownNode know_node(const Discovery& discovery, std::string_view profile_setting
 }
 
 KnownNode know_node(std::string_view profile_setting) { return know_node(discover(), profile_setting); }
+
+Profile profile_to_extend(const Discovery& discovery, std::string_view profile_setting) {
+  KnownNode known = know_node(discovery, profile_setting);
+  Profile profile = known.profile.value_or(Profile{discovery.hardware});
+  profile.node = std::move(known.node);
+  return profile;
+}
 
 void save_profile(const Profile& profile, const fs::path& path) {
   std::error_code ignored;

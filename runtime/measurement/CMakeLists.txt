@@ -11,3 +11,6 @@ add_library(plait_measurement STATIC
   together.cpp
 )
 target_link_libraries(plait_measurement PUBLIC plait_scheduler plait_gpu PRIVATE numa::numa)
+
+add_library(plait_rail_rig STATIC rail_rig.cpp)
+target_link_libraries(plait_rail_rig PUBLIC plait_runtime)

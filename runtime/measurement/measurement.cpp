@@ -88,8 +88,10 @@ class Survey {
                       result.alone.at(Leg::pull(from, to)).gbps.median);
     };
     for (Link& link : result.node.links) {
-      if (in_reach(link))
-        link = {link.a, link.b, link.kind, link.width, gbps(link.a, link.b), gbps(link.b, link.a), true};
+      if (!in_reach(link)) continue;
+      link.a_to_b_gbps = gbps(link.a, link.b);
+      link.b_to_a_gbps = gbps(link.b, link.a);
+      link.measured = true;
     }
     progress_(kPartAlone, "the costs of a copy");
     result.node.costs = measure_costs(rig_, result.alone);
@@ -106,6 +108,9 @@ class Survey {
   void remove_link(const BrokenLeg& broken) {
     const auto [a, b] = std::minmax(broken.leg.from, broken.leg.to);
     std::erase_if(result_.node.links, [&](const Link& link) { return link.a == a && link.b == b; });
+    for (Link& link : result_.node.links) {
+      if (link.through == a || link.through == b) link.through = -1;
+    }
     for (const Leg leg : {Leg::push(a, b), Leg::pull(a, b), Leg::push(b, a), Leg::pull(b, a)})
       result_.alone.erase(leg);
     note_lost_link(a, b, broken.what());

@@ -1,5 +1,7 @@
 #include "runtime/memory/device.hpp"
 
+#include "runtime/memory/lane_streams.hpp"
+
 namespace plait {
 namespace {
 
@@ -32,7 +34,8 @@ Lane& Device::lane(GpuId other_end, Heading heading) {
   if (const auto found = lanes_.find(place); found != lanes_.end()) return found->second;
   std::string name =
       fmt::format("{} {} {}", name_of(gpu_), heading == Heading::out ? "to" : "from", name_of(other_end));
-  return lanes_.try_emplace(place, context_->make_stream(), process_.journal, std::move(name)).first->second;
+  return lanes_.try_emplace(place, make_lane_streams(*context_, process_), process_.journal, std::move(name))
+      .first->second;
 }
 
 void Device::copy_and_wait(gpu::Address to, gpu::Address from, std::size_t bytes) {

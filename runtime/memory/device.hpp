@@ -20,6 +20,7 @@ class Device {
  public:
   Device(Process& process, std::shared_ptr<gpu::Context> context);
 
+  Process& process() const { return process_; }
   gpu::Context& context() const { return *context_; }
   GpuId gpu() const { return gpu_; }
   MappingCache& mappings() { return mappings_; }

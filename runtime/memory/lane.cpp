@@ -28,7 +28,7 @@ bool Lane::poll() {
   if (bytes > 0 && std::max(bytes / rate(), at_least) >= kShortestTelling) {
     estimate_.observe(bytes, at_least, timing->seen_ended - moving_since);
   }
-  journal_.record({number_, timing->bytes, timing->began, timing->seen_ended});
+  journal_.record({number_, timing->bytes, timing->began, timing->last_seen_running, timing->seen_ended});
   return true;
 }
 

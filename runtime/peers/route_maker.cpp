@@ -13,24 +13,23 @@ constexpr std::uint64_t kSmallestHostRing = 512 * kKiB;
 
 bool contains(const auto& list, const auto& item) { return std::ranges::find(list, item) != list.end(); }
 
-std::optional<int> visible_device(const Process& process, GpuId gpu) {
-  for (int device = 0; std::cmp_less(device, process.driver->devices().size()); ++device) {
-    if (process.id_of(device) == gpu) return device;
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
-void RouteMaker::discover() try {
-  if (std::exchange(discovered_, true)) return;
-  KnownNode known = know_node(process_.settings.profile);
-  for (const std::string& note : known.notes) process_.journal.log(LogLevel::info, "{}", note);
-  process_.journal.log(LogLevel::info, "the node's rates come from {}", known.origin);
-  topology_ = std::make_shared<Topology>(std::move(known.node));
-  engine_.locked([&] { engine_.traffic().learn(topology_); });
-} catch (const std::exception& error) {
-  process_.journal.fall_back(fmt::format("one route a pair, since the node is unknown: {}", error.what()));
+std::shared_ptr<const Topology> RouteMaker::discover() {
+  const std::scoped_lock lock(discovery_mutex_);
+  if (std::exchange(discovered_, true)) return topology_;
+  try {
+    KnownNode known = know_node(process_.settings.profile);
+    for (const std::string& note : known.notes) process_.journal.log(LogLevel::info, "{}", note);
+    process_.journal.log(LogLevel::info, "the node's rates come from {}", known.origin);
+    topology_ = std::make_shared<Topology>(std::move(known.node));
+    for (int gpu = 0; gpu < topology_->node().gpu_count(); ++gpu)
+      process_.journal.name_gpu(topology_->id_of(gpu), gpu);
+    engine_.locked([&] { engine_.traffic().learn(topology_); });
+  } catch (const std::exception& error) {
+    process_.journal.fall_back(fmt::format("one route a pair, since the node is unknown: {}", error.what()));
+  }
+  return topology_;
 }
 
 std::vector<RouteMaker::Candidate> RouteMaker::candidates(const Peering& peering) const {
@@ -53,15 +52,14 @@ std::vector<RouteMaker::Candidate> RouteMaker::candidates(const Peering& peering
   for (const Route route : candidate_routes(node, pair->from, pair->to)) {
     if (route.kind == RouteKind::direct || !settings.allows(route.kind)) continue;
     if (route.kind == RouteKind::relay) {
-      const bool listed = !settings.relay_gpus || contains(*settings.relay_gpus, route.via);
-      if (!common_ledger || !listed || ++relays >= kMaxStagedRoutes) continue;
+      if (!common_ledger || !settings.may_relay_through(route.via) || ++relays >= kMaxStagedRoutes) continue;
     }
     found.push_back({topology_->id_of(route.via), leg_gbps(node, pair->from, route.via) * kGiga,
                      leg_gbps(node, route.via, pair->to) * kGiga});
   }
   // A lender that is slow to answer must not hold up the routes that need none.
   std::ranges::stable_partition(found, [&](const Candidate& candidate) {
-    return candidate.via == kHostMemory || visible_device(process_, candidate.via);
+    return candidate.via == kHostMemory || process_.device_with(candidate.via);
   });
   return found;
 }
@@ -136,7 +134,7 @@ const Device::OwnRing* RouteMaker::ring_at(Device& device, GpuId via) {
   if (via == kHostMemory) {
     own.ring = make_host_ring(device);
   } else {
-    Descriptor memory = relay_memory(via);
+    Descriptor memory = relay_memory({via, process_.settings.relay_ring_size});
     if (!memory) return nullptr;
     own.ring = Ring::on_gpu(device.context(), std::move(memory), process_.settings.relay_ring_size);
   }
@@ -157,9 +155,9 @@ std::shared_ptr<Ring> RouteMaker::make_host_ring(Device& device) {
   }
 }
 
-Descriptor RouteMaker::relay_memory(GpuId via) {
-  const Borrow borrow{via, process_.settings.relay_ring_size};
-  if (visible_device(process_, via)) {
+Descriptor RouteMaker::relay_memory(const Borrow& borrow) {
+  const GpuId via = borrow.gpu;
+  if (process_.device_with(via)) {
     check_job_has(via);
     return lend(borrow);
   }
@@ -183,7 +181,7 @@ void RouteMaker::check_job_has(GpuId gpu) const {
 }
 
 Descriptor RouteMaker::lend(const Borrow& borrow) const {
-  const auto device = visible_device(process_, borrow.gpu);
+  const auto device = process_.device_with(borrow.gpu);
   if (!device) throw std::runtime_error("the lender does not see that GPU");
   if (borrow.bytes == 0 || borrow.bytes > kGiB || borrow.bytes % gpu::kShareableGranule != 0) {
     throw std::runtime_error("the size is out of range");

@@ -14,11 +14,13 @@ class RouteMaker {
   RouteMaker(Process& process, Ledger& ledger, Engine& engine)
       : process_(process), ledger_(ledger), engine_(engine) {}
 
-  // Finds out what node this is, the first time.
-  void discover();
+  // Finds out what node this is, the first time. Null if that cannot be known.
+  std::shared_ptr<const Topology> discover();
   void offer_routes(Peering& peering);
 
   void answer(const Offer& offer, std::vector<Descriptor> attached);
+  // After discovery. Empty if neither this process nor, so far, any other of its job sees the GPU.
+  Descriptor relay_memory(const Borrow& borrow);
   Descriptor lend(const Borrow& borrow) const;
 
  private:
@@ -33,13 +35,13 @@ class RouteMaker {
   // Null if the ring is on a GPU that neither this process nor, so far, any other of its job can see.
   const Device::OwnRing* ring_at(Device& device, GpuId via);
   std::shared_ptr<Ring> make_host_ring(Device& device);
-  Descriptor relay_memory(GpuId via);
   void check_job_has(GpuId gpu) const;
   Deadline deadline() const { return WallClock::now() + process_.settings.connect_timeout; }
 
   Process& process_;
   Ledger& ledger_;
   Engine& engine_;
+  std::mutex discovery_mutex_;
   bool discovered_ = false;
   std::shared_ptr<const Topology> topology_;
 };

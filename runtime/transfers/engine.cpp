@@ -49,10 +49,41 @@ void Engine::start(Peering& peering, Transfer& transfer) {
   peering.start(transfer);
   busy_ = true;
   if (transfer.open_parts > 0 && ++starts_since_step_ <= kMostStartsBeforeAStep) gives_way_ = true;
-  if (peering.activity().needs_tending || sleeper_waits_) {
-    needs_tending_ = true;
-    presence_.nudge();
-  }
+  if (peering.activity().needs_tending || sleeper_waits_) want_tending();
+}
+
+void Engine::want_tending() {
+  busy_ = needs_tending_ = true;
+  presence_.nudge();
+}
+
+Fabric& Engine::adopt(std::unique_ptr<Fabric> fabric) {
+  const std::scoped_lock lock(mutex_);
+  return *(fabric_ = std::move(fabric));
+}
+
+void Engine::start(Fabric::Peer& peer, Transfer& transfer, std::shared_ptr<Region> local) {
+  const std::scoped_lock lock(mutex_);
+  fabric_->start(peer, transfer, std::move(local));
+  want_tending();
+}
+
+void Engine::wake_fabric() {
+  const std::scoped_lock lock(mutex_);
+  if (exiting_) return;
+  fabric_->step();
+  if (fabric_->busy()) want_tending();
+}
+
+void Engine::note_exit() {
+  const std::scoped_lock lock(mutex_);
+  exiting_ = true;
+  if (fabric_) busy_ = true;
+}
+
+void Engine::tidy_up() {
+  const std::scoped_lock lock(mutex_);
+  if (fabric_ && !exiting_) fabric_->tidy_up();
 }
 
 void Engine::progress() {
@@ -75,7 +106,7 @@ bool Engine::arm(Outbox& outbox) {
   return true;
 }
 
-void Engine::step() {
+void Engine::step(Caller caller) {
   const std::scoped_lock lock(mutex_);
   const std::uint64_t nudges = presence_.nudges();
   starts_since_step_ = 0;
@@ -90,6 +121,11 @@ void Engine::step() {
     } else {
       offer_if_wanted(*peering++);
     }
+  }
+  if (fabric_) {
+    if (exiting_ ? caller == Caller::application : fabric_->busy()) fabric_->step();
+    all.busy |= fabric_->busy() || exiting_;
+    all.needs_tending |= fabric_->busy() && !exiting_;
   }
   sleeper_waits_ &= all.busy;
   publish(busy_, all.busy);

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <vector>
 
+#include "runtime/fabric/fabric.hpp"
 #include "runtime/transfers/peering.hpp"
 
 namespace plait {
@@ -26,9 +27,10 @@ class Engine {
     const std::scoped_lock lock(mutex_);
     return work();
   }
-  // These two need it.
+  // These three need it.
   NodeTraffic& traffic() { return traffic_; }
   Regions& regions() { return regions_; }
+  bool is_exiting() const { return exiting_; }
 
   void add(std::shared_ptr<Peering> peering);
   // Throws if there is none.
@@ -37,6 +39,7 @@ class Engine {
   void lose_peerings_of(const Device& device);
 
   void start(Peering& peering, Transfer& transfer);
+  void start(Fabric::Peer& peer, Transfer& transfer, std::shared_ptr<Region> local);
   // For the application's threads. With nothing to do it takes no lock.
   void progress();
   // Whether progress() would do nothing. A job that moves no GPU memory asks this in every spin of its MPI.
@@ -45,13 +48,23 @@ class Engine {
   // False if the outbox is not empty. Otherwise the helper works until it is.
   bool arm(Outbox& outbox);
 
+  Fabric& adopt(std::unique_ptr<Fabric> fabric);
+  Fabric& fabric() { return *fabric_; }
+  // Steps it though it is at rest.
+  void wake_fabric();
+  // libfabric's own clean-up is about to run, so from now on only the application's threads may call it.
+  void note_exit();
+  void tidy_up();
+
   // For the helper.
   bool has_news() const { return presence_.nudges() != nudges_seen_; }
   bool needs_tending() const { return needs_tending_ || has_news(); }
   bool was_polled() { return polled_.exchange(false); }
-  void step();
+  enum class Caller { application, helper };
+  void step(Caller caller = Caller::application);
 
  private:
+  void want_tending();
   void offer_if_wanted(const std::shared_ptr<Peering>& peering);
 
   PeeringWork offer_routes_;
@@ -67,6 +80,8 @@ class Engine {
   NodeTraffic traffic_;
   Regions regions_;
   std::vector<std::shared_ptr<Peering>> peerings_;
+  std::unique_ptr<Fabric> fabric_;
+  bool exiting_ = false;
   bool sleeper_waits_ = false;
   int starts_since_step_ = 0;
 };

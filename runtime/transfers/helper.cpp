@@ -34,7 +34,7 @@ void Helper::turn() {
   engine_.was_polled();
   presence.doorbell().await(standing_in_ ? kWorkingNap : kWatchingNap);
   standing_in_ = !engine_.was_polled() && engine_.needs_tending();
-  if (standing_in_) engine_.step();
+  if (standing_in_) engine_.step(Engine::Caller::helper);
 }
 
 }  // namespace plait

@@ -30,7 +30,7 @@ Initiator::Initiator(const Parts& parts)
       settings_(parts.process.settings),
       journal_(parts.process.journal),
       backlog_(parts.channel, parts.process.journal),
-      steering_(parts.channel, parts.flow, parts.direct, parts.traffic),
+      steering_(parts.channel, parts.flow, parts.direct, parts.traffic, parts.process.settings),
       within_one_gpu_(parts.flow.from == parts.flow.to) {}
 
 void Initiator::start(Transfer& transfer) {
@@ -102,6 +102,7 @@ void Initiator::claim() {
     const bool claimed = drop_if_hopeless(*head) || claim_direct(*head, time);
     if (allowances_ != Allowances{}) call_responder(time);
     if (!claimed) break;
+    journal_.record(Work::planning, time);
   }
   if (in_burst_) {
     // Pairs that start after the last claim are worth remembering too.
@@ -113,6 +114,7 @@ void Initiator::claim() {
 }
 
 void Initiator::choose_routes(const Channel::Head& head, double time) {
+  steering_.see_backlog(head.backlog);
   if (steering_.follow_load(time)) disengage();
   publish_direct(time);
   if (backlog_.has_staged_only() || channel_.direct.rate == 0) {
@@ -275,6 +277,8 @@ void Initiator::chunk_ended(int route, const Chunk& chunk, bool landed) {
   journal_.fall_back(reason);
   if (direct && settings_.strict) return backlog_.drop(chunk, PLAIT_ERROR_STRICT, kStrictIsOn + reason);
   steering_.set_aside(route, now());
+  // Before the chunk is posted again, or a quick sender would give it to the same route each time.
+  if (!direct) publish(channel_.allowances[route], allowances_[route] = 0.0);
   disengage();
   backlog_.failed(chunk, reason);
 }

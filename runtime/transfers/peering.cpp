@@ -1,34 +1,36 @@
 #include "runtime/transfers/peering.hpp"
 
+#include "scheduler/planner_prediction.hpp"
+
 namespace plait {
 
 Peering::Peering(PeeringParts parts, Lane* pull, Lane* push, NodeTraffic& traffic, Process& process)
     : parts_(std::move(parts)),
       traffic_(traffic),
       has_direct_route_(pull != nullptr),
-      gets_(Initiator::Parts{parts_.pages->gets,
-                             {peer_gpu(), device().gpu()},
-                             pull,
-                             parts_.peer_presence,
-                             device().context(),
-                             traffic,
-                             process}),
-      puts_(Initiator::Parts{parts_.pages->puts,
-                             {device().gpu(), peer_gpu()},
-                             push,
-                             parts_.peer_presence,
-                             device().context(),
-                             traffic,
-                             process}),
-      sender_(parts_.pages->puts, *puts_),
+      gets_(std::make_unique<Initiator>(Initiator::Parts{parts_.pages->gets,
+                                                         {peer_gpu(), device().gpu()},
+                                                         pull,
+                                                         parts_.peer_presence,
+                                                         device().context(),
+                                                         traffic,
+                                                         process})),
+      puts_(std::make_unique<Initiator>(Initiator::Parts{parts_.pages->puts,
+                                                         {device().gpu(), peer_gpu()},
+                                                         push,
+                                                         parts_.peer_presence,
+                                                         device().context(),
+                                                         traffic,
+                                                         process})),
+      sender_(parts_.pages->puts, *puts_, process),
       receiver_(parts_.pages->gets, *gets_) {}
 
 Peering::Peering(PeeringParts parts, const Regions& regions, NodeTraffic& traffic)
     : parts_(std::move(parts)),
       traffic_(traffic),
-      served_gets_(std::in_place, parts_.pages->gets, regions),
-      served_puts_(std::in_place, parts_.pages->puts, regions),
-      sender_(parts_.pages->gets, *served_gets_),
+      served_gets_(std::make_unique<Responder>(parts_.pages->gets, regions)),
+      served_puts_(std::make_unique<Responder>(parts_.pages->puts, regions)),
+      sender_(parts_.pages->gets, *served_gets_, device().process()),
       receiver_(parts_.pages->puts, *served_puts_) {}
 
 void Peering::start(Transfer& transfer) { (transfer.is_put ? puts_ : gets_)->start(transfer); }
@@ -36,6 +38,26 @@ void Peering::start(Transfer& transfer) { (transfer.is_put ? puts_ : gets_)->sta
 void Peering::want_routes() {
   gets_->want_routes();
   puts_->want_routes();
+}
+
+std::uint64_t Peering::worthwhile_from() {
+  if (worthwhile_from_) return *worthwhile_from_;
+  const Topology* topology = traffic_.topology();
+  const Channel& channel = pages().gets.routes_settled ? pages().gets : pages().puts;
+  if (topology == nullptr || !channel.routes_settled) return 0;
+  const auto pair = topology->pair_of({peer_gpu(), device().gpu()});
+  const Link* link =
+      pair && has_direct_route_ ? topology->node().link_between(pair->from, pair->to) : nullptr;
+  if (!pair || link == nullptr || link->kernel_gbps == 0) return worthwhile_from_.emplace(0);
+
+  PairPlan plan = traffic_.plan(*pair, Load({*pair}));
+  std::erase_if(plan.staged, [&](const PlannedRoute& planned) {
+    return std::ranges::none_of(channel.routes, [&](const StagedRoute& route) {
+      return route.open && route.via == topology->id_of(planned.route.via);
+    });
+  });
+  plan.bypasses_direct &= !plan.staged.empty();
+  return worthwhile_from_.emplace(break_even(plan, traffic_.costs(), link->kernel_gbps));
 }
 
 Failure Peering::loss() const {
@@ -61,7 +83,7 @@ Peering::Activity Peering::step() {
   if (sending_) sender_.claim(traffic_.costs());
   receiver_.poll();
   if (initiates()) {
-    for (Initiator* initiator : {&*gets_, &*puts_}) {
+    for (Initiator* initiator : {gets_.get(), puts_.get()}) {
       initiator->poll();
       lost ? initiator->abandon(loss()) : initiator->claim();
     }

@@ -36,7 +36,7 @@ class Peering {
   GpuId peer_gpu() const { return parts_.peer_gpu; }
   const std::shared_ptr<Connection>& connection() const { return parts_.connection; }
   const PeeringPages& pages() const { return *parts_.pages; }
-  bool initiates() const { return gets_.has_value(); }
+  bool initiates() const { return gets_ != nullptr; }
   bool has_direct_route() const { return has_direct_route_; }
 
   Sender& sender() { return sender_; }
@@ -45,6 +45,8 @@ class Peering {
   // For the initiator's end.
   void start(Transfer& transfer);
   void want_routes();
+  // The size below which one copy by a kernel would be faster; 0 until the routes are known.
+  std::uint64_t worthwhile_from();
 
   struct Activity {
     bool busy = false;
@@ -78,10 +80,11 @@ class Peering {
   NodeTraffic& traffic_;
   bool has_direct_route_ = false;
   std::atomic<bool> lost_ = false;
-  std::optional<Initiator> gets_;
-  std::optional<Initiator> puts_;
-  std::optional<Responder> served_gets_;
-  std::optional<Responder> served_puts_;
+  std::unique_ptr<Initiator> gets_;
+  std::unique_ptr<Initiator> puts_;
+  std::unique_ptr<Responder> served_gets_;
+  std::unique_ptr<Responder> served_puts_;
+  std::optional<std::uint64_t> worthwhile_from_;
   bool sending_ = false;
   bool receiving_ = false;
   Sender sender_;

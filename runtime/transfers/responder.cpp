@@ -1,7 +1,6 @@
 #include "runtime/transfers/responder.hpp"
 
 #include "paths/clock.hpp"
-#include "runtime/memory/key.hpp"
 
 namespace plait {
 
@@ -21,10 +20,10 @@ std::optional<gpu::Address> Responder::open_chunk(const Chunk& chunk) {
   const auto found = regions_.find(posting.region);
   if (found == regions_.end()) return std::nullopt;
   Region& region = *found->second;
-  if (!lies_in(address, chunk.length, region.address, region.length)) return std::nullopt;
+  if (!region.holds(address, chunk.length)) return std::nullopt;
   ++region.copies;
   open_.emplace(chunk.message, found->second);
-  return address;
+  return region.place_of(address);
 }
 
 void Responder::close_chunk(const Chunk& chunk) { --open_.extract(chunk.message).mapped()->copies; }

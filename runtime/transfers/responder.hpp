@@ -4,18 +4,10 @@
 #include <memory>
 #include <vector>
 
+#include "runtime/memory/region.hpp"
 #include "runtime/transfers/channel.hpp"
 
 namespace plait {
-
-// A range that peers may read and write. The engine's lock guards it.
-struct Region {
-  gpu::Address address = 0;
-  std::uint64_t length = 0;
-  int copies = 0;  // that this process has running for its peers
-};
-
-using Regions = std::map<std::uint64_t, std::shared_ptr<Region>>;
 
 // The end of a channel whose memory the other has a key to. It copies only inside registered regions.
 class Responder final : public Messages {

@@ -12,7 +12,8 @@ void Sender::open_route(const RouteEnd& end, GpuId via, const CopyCosts& costs) 
   StagedRoute& shared = channel_.routes.at(end.number);
   if (end.rate > 0) end.lane.assume(end.rate, costs);
   routes_.at(end.number) = std::make_unique<Route>(
-      end.lane, Filler({end.number, shared.handover, end.lane.hop(), end.ring, messages_}));
+      end.lane,
+      Filler({end.number, shared.handover, end.lane.hop(), end.ring, messages_}, process_.settings.slots));
   publish_pace(end.number);
   shared.via = via;
   shared.max_chunk = end.ring->max_chunk();
@@ -65,10 +66,12 @@ bool Sender::claim_one(const CopyCosts& costs) {
   const std::span places(all_places.data(), states.size());
   std::iota(places.begin(), places.end(), 0);
   std::ranges::sort(places, {}, [&](std::size_t place) { return std::pair(states[place].free_in, place); });
-  return std::ranges::any_of(places, [&](std::size_t place) {
+  const bool claimed = std::ranges::any_of(places, [&](std::size_t place) {
     return states[place].staged && split.shares[place].bytes > 0 &&
            claim_for(outlook.staged_route_at(place), *head, split.shares[place].chunk);
   });
+  if (claimed) process_.journal.record(Work::planning, time);
+  return claimed;
 }
 
 // False if the route has no room.

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "runtime/memory/lane.hpp"
+#include "runtime/process.hpp"
 #include "runtime/transfers/channel.hpp"
 
 namespace plait {
@@ -19,7 +20,8 @@ struct RouteEnd {
 // The end of a channel that has the bytes. It claims chunks for the staged routes and fills their rings.
 class Sender {
  public:
-  Sender(Channel& channel, Messages& messages) : channel_(channel), messages_(messages) {}
+  Sender(Channel& channel, Messages& messages, Process& process)
+      : channel_(channel), messages_(messages), process_(process) {}
 
   Channel& channel() const { return channel_; }
   void open_route(const RouteEnd& end, GpuId via, const CopyCosts& costs);
@@ -40,6 +42,7 @@ class Sender {
 
   Channel& channel_;
   Messages& messages_;
+  Process& process_;
   std::array<std::unique_ptr<Route>, kMaxStagedRoutes> routes_;
 };
 

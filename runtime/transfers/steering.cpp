@@ -23,6 +23,7 @@ void Steering::end_burst(double time) {
   if (ledger_place_) traffic_.ledger().leave(*ledger_place_);
   if (contention_) contention_->end_burst(time);
   traffic_seen_.reset();
+  most_backlog_ = 0;
 }
 
 void Steering::locate(double time) {
@@ -60,6 +61,7 @@ bool Steering::follow_load(double time) {
 Allowances Steering::planned(int most, double time) const {
   Allowances allowances{};
   for (const auto& [via, allowance] : wanted_) {
+    if (most_backlog_ < (via == kHostMemory ? settings_.host_from : settings_.relay_from)) continue;
     for (int number = 0; number < kMaxStagedRoutes && most > 0; ++number) {
       const StagedRoute& route = channel_.routes[number];
       if (!route.open || route.via != via || !may_use(number, time)) continue;

@@ -16,20 +16,22 @@ class Steering {
   static constexpr int kDirect = kMaxStagedRoutes;  // in place of a staged route's number
 
   // `direct` is null if the pair has no direct route.
-  Steering(Channel& channel, GpuPair flow, Lane* direct, NodeTraffic& traffic)
-      : channel_(channel), flow_(flow), direct_(direct), traffic_(traffic) {}
+  Steering(Channel& channel, GpuPair flow, Lane* direct, NodeTraffic& traffic, const Settings& settings)
+      : channel_(channel), flow_(flow), direct_(direct), traffic_(traffic), settings_(settings) {}
 
   // A burst lasts while the channel has postings. The ledger shows it.
   void begin_burst(double time);
   void end_burst(double time);
 
+  void see_backlog(std::uint64_t bytes) { most_backlog_ = std::max(most_backlog_, bytes); }
   // Reads the ledger, and says whether the plan has changed.
   bool follow_load(double time);
   // Whether the direct route would only take from links that the staged routes use better.
   bool bypasses_direct() const { return plan_.bypasses_direct; }
   int live_pairs() const { return std::max(1, plan_.pairs_at_busier_gpu); }
 
-  // The fastest `most` of the plan's staged routes that are open and have not failed.
+  // The fastest `most` of the plan's staged routes that are open, have not failed, and whose threshold the
+  // burst has reached.
   Allowances planned(int most, double time) const;
   // For bytes that cannot go direct: those, or else any one route that is open.
   Allowances planned_or_any(double time);
@@ -45,7 +47,9 @@ class Steering {
   GpuPair flow_;
   Lane* direct_;
   NodeTraffic& traffic_;
+  const Settings& settings_;
 
+  std::uint64_t most_backlog_ = 0;  // in this burst
   std::optional<int> ledger_place_;
   std::optional<Pair> pair_;
   std::optional<Contention> contention_;

@@ -9,6 +9,7 @@ using testing::ElementsAre;
 
 std::vector<int> each(const Node& node, int Gpu::* field) {
   std::vector<int> values;
+  values.reserve(node.gpus.size());
   for (const Gpu& gpu : node.gpus) values.push_back(gpu.*field);
   return values;
 }

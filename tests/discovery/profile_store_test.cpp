@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "tests/discovery/machine.hpp"
-#include "tests/support/scratch_folder.hpp"
+#include "tests/support/command.hpp"
 
 namespace plait::test {
 namespace {

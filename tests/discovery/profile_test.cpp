@@ -9,7 +9,6 @@
 #include "scheduler/resources.hpp"
 #include "tests/discovery/machine.hpp"
 #include "tests/support/command.hpp"
-#include "tests/support/scratch_folder.hpp"
 
 namespace plait::test {
 namespace {
@@ -92,7 +91,7 @@ TEST(Profile, ServesAsANodeOnAnyMachine) {
 
 std::string damaged(std::string text, std::mt19937& random) {
   constexpr std::array kValues{"-1",  "0",    "7",    "1e-320", "1e308", "2147483648",
-                               "0.5", "null", "true", "[]",     "{}",    "\"\\n\""};
+                               "0.5", "null", "true", "[]",     "{}",    R"("\n")"};
   for (auto edits = 1 + random() % 3; edits > 0 && !text.empty(); --edits) {
     const std::size_t place = random() % text.size();
     const std::size_t value = text.find(": ", place);

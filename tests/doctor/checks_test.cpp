@@ -5,7 +5,7 @@
 
 #include <csignal>
 
-#include "tests/support/scratch_folder.hpp"
+#include "tests/support/command.hpp"
 
 namespace plait::checks {
 namespace {

@@ -4,7 +4,6 @@
 
 #include "tests/support/command.hpp"
 #include "tests/support/extra_environment.hpp"
-#include "tests/support/scratch_folder.hpp"
 
 namespace plait::test {
 namespace {
@@ -160,7 +159,8 @@ TEST(Doctor, NotLoadedIsAFailureOnlyWherePlaitWasAskedFor) {
 }
 
 TEST(Doctor, LoadedIsNotChosen) {
-  expect_only({.variables = {"PLAIT_ROUTES=fabric"}}, 1, "failure chosen: Plait carried 0%");
+  expect_only({.variables = {"PLAIT_ROUTES=relay", "PLAIT_RELAY_GPUS=none"}}, 1,
+              "failure chosen: Plait carried 0%");
   expect_only({.variables = {"UCX_PROTO_ENABLE=n"}}, 0, "warning chosen.* (49|50)%.*unset UCX_PROTO_ENABLE");
 }
 

@@ -6,7 +6,6 @@
 
 #include "scheduler/sizes.hpp"
 #include "tests/support/command.hpp"
-#include "tests/support/scratch_folder.hpp"
 
 namespace plait::test {
 namespace {
@@ -16,7 +15,7 @@ using testing::HasSubstr;
 
 Outcome explain(const std::string& node, Words arguments) {
   arguments.insert(arguments.begin(), {"explain", "--node", node});
-  return run_plait(std::move(arguments));
+  return run_plait(arguments);
 }
 
 json explain_json(const std::string& node, Words arguments) {

@@ -44,6 +44,7 @@ TEST_P(OnThisDriver, BuffersThatAreFreedAndMadeAgainGiveFreshBytes) {
 }
 
 TEST_P(OnThisDriver, RingsMakeNoContextOnAnotherGpu) {
+  if (on_hip()) GTEST_SKIP() << "HIP has no contexts";
   run([](Rank& /*rank*/, const Client& client) {
     const Buffer own(kArena);
     for (std::uint64_t round = 1; round <= 6; ++round) client.send_and_check(0, 1, Way::get, own, round);

@@ -6,7 +6,7 @@
 
 #include <ranges>
 
-#include "tests/support/scratch_folder.hpp"
+#include "tests/support/command.hpp"
 
 namespace plait::test {
 

@@ -8,7 +8,6 @@
 #include "scheduler/profile.hpp"
 #include "tests/importers/fixtures.hpp"
 #include "tests/support/command.hpp"
-#include "tests/support/scratch_folder.hpp"
 
 namespace plait::test {
 namespace {

@@ -2,7 +2,6 @@
 
 #include "scheduler/profile.hpp"
 #include "tests/support/command.hpp"
-#include "tests/support/scratch_folder.hpp"
 
 namespace plait::test {
 

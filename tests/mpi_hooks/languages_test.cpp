@@ -1,6 +1,6 @@
 #include "tests/mpi_hooks/each_mpi.hpp"
+#include "tests/support/command.hpp"
 #include "tests/support/extra_environment.hpp"
-#include "tests/support/scratch_folder.hpp"
 
 namespace plait::test {
 namespace {

@@ -1,5 +1,5 @@
 #include "tests/mpi_hooks/each_mpi.hpp"
-#include "tests/support/scratch_folder.hpp"
+#include "tests/support/command.hpp"
 
 namespace plait::test {
 namespace {

@@ -1,6 +1,6 @@
 # It links no driver, so that it also serves on a real one.
 add_library(plait_runtime_harness STATIC buffer.cpp client.cpp job.cpp slices.cpp)
-target_link_libraries(plait_runtime_harness PUBLIC plait plait_paths plait_virtual_test_support)
+target_link_libraries(plait_runtime_harness PUBLIC plait plait_paths plait_virtual_test_support PRIVATE plait_virtual_settings)
 
 add_library(plait_runtime_test_support STATIC observe.cpp)
 target_link_libraries(plait_runtime_test_support PUBLIC
@@ -14,6 +14,18 @@ plait_test(pitfalls WITHOUT_PROGRAMS
 plait_test(safety WITHOUT_PROGRAMS
   SOURCES recovery_test.cpp reports_test.cpp soak_test.cpp trust_test.cpp
   LIBRARIES plait_runtime_test_support nlohmann_json::nlohmann_json)
+
+# The same code on each stand-in for HIP.
+foreach(name transfers pitfalls safety)
+  hip_twin(${name}_hip_tests ${name}_tests)
+  add_dependencies(${name}_hip_tests plait_virtual_hip5 plait_virtual_hip6)
+  foreach(major 5 6)
+    set(stand_ins "LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:plait_virtual_core>")
+    add_test(NAME ${name}.hip${major} COMMAND ${name}_hip_tests --gtest_brief=1)
+    set_tests_properties(${name}.hip${major} PROPERTIES ENVIRONMENT_MODIFICATION
+      "${stand_ins};LD_PRELOAD=set:libplait_virtual.so:libamdhip64.so.${major};ASAN_OPTIONS=set:verify_asan_link_order=0")
+  endforeach()
+endforeach()
 
 if(PLAIT_NVTX_INCLUDE_DIR)
   add_library(plait_nvtx_tool MODULE nvtx_tool.cpp)

@@ -105,7 +105,12 @@ testing::AssertionResult Span::holds(std::uint64_t round, std::size_t origin) co
   return testing::AssertionSuccess();
 }
 
-Buffer::Buffer(std::size_t bytes, Memory kind) : Span{allocate(bytes, kind), bytes}, kind_(kind) {}
+// On HIP, pooled memory stands for the other kinds that a peer cannot map.
+Buffer::Buffer(std::size_t bytes, Memory kind)
+    : Span{0, bytes},
+      kind_(on_hip() && (kind == Memory::vmm || kind == Memory::exportable_vmm) ? Memory::pooled : kind) {
+  address = allocate(bytes, kind_);
+}
 
 Buffer::~Buffer() {
   if (kind_ == Memory::vmm || kind_ == Memory::exportable_vmm) {

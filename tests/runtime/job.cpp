@@ -8,9 +8,26 @@
 #include <list>
 
 #include "paths/shared_pages.hpp"
-#include "tests/support/scratch_folder.hpp"
+#include "scheduler/builtin_nodes.hpp"
+#include "tests/support/command.hpp"
+#include "tools/virtual_node/settings.hpp"
 
 namespace plait::test {
+
+namespace {
+
+// A HIP program gets the same rates and wiring, with AMD's GPUs and links.
+std::string of_this_vendor(const std::string& name) {
+  const Node* built_in = builtin_node(name);
+  if (!on_hip() || built_in == nullptr || vnode::is_amd(*built_in)) return name;
+  Node node = *built_in;
+  for (Gpu& gpu : node.gpus) gpu.model = "AMD Instinct MI300X";
+  for (Link& link : node.links)
+    link = {link.a, link.b, LinkKind::xgmi, link.width / 2, link.a_to_b_gbps, link.b_to_a_gbps};
+  return vnode::describe(node);
+}
+
+}  // namespace
 
 void Rank::barrier() {
   arrivals_due_ += present_;
@@ -35,7 +52,8 @@ std::string Job::run_and_listen(const std::function<void(Rank&)>& body) const {
 
   std::list<Child> children;
   for (int index = 0; index < ranks; ++index) {
-    Words all{"VIRTUAL_NODE=" + node, "VIRTUAL_NODE_ID=" + id, "PMIX_NAMESPACE=" + id, "PLAIT_PROFILE=none"};
+    Words all{"VIRTUAL_NODE=" + of_this_vendor(node), "VIRTUAL_NODE_ID=" + id, "PMIX_NAMESPACE=" + id,
+              "PLAIT_PROFILE=none"};
     all.insert(all.end(), variables.begin(), variables.end());
     if (const auto own = variables_of.find(index); own != variables_of.end())
       all.insert(all.end(), own->second.begin(), own->second.end());

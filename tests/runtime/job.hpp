@@ -34,12 +34,24 @@ class Rank {
   // A number that any rank may read or write at any time; 0 at first.
   std::atomic<double>& news() { return board_.news; }
 
+  // One value, which any rank may read once it knows that it is there.
+  template <typename Value>
+  void post(const Value& value) {
+    static_assert(sizeof value <= sizeof board_.letter);
+    std::memcpy(board_.letter.data(), &value, sizeof value);
+  }
+  template <typename Value>
+  Value read() const {
+    Value value;
+    std::memcpy(&value, board_.letter.data(), sizeof value);
+    return value;
+  }
+
   template <typename Value>
   Value broadcast(int root, Value value) {
-    static_assert(sizeof value <= sizeof board_.letter);
-    if (index == root) std::memcpy(board_.letter.data(), &value, sizeof value);
+    if (index == root) post(value);
     barrier();
-    std::memcpy(&value, board_.letter.data(), sizeof value);
+    value = read<Value>();
     barrier();
     return value;
   }

@@ -1,5 +1,6 @@
 #include "tests/runtime/observe.hpp"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -15,6 +16,14 @@ virtual_node_usage usage() {
 }
 
 void set_faults(const std::string& faults) { EXPECT_EQ(virtual_node_set_faults(faults.c_str()), 0); }
+
+std::uint64_t private_bytes() {
+  malloc_trim(0);
+  std::uint64_t resident = 0;
+  std::uint64_t shared = 0;
+  std::ifstream("/proc/self/statm") >> resident >> resident >> shared;
+  return (resident - shared) * sysconf(_SC_PAGESIZE);
+}
 
 std::size_t open_descriptors() {
   return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/fd"));

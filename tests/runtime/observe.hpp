@@ -22,6 +22,8 @@ virtual_node_usage usage();
 inline std::uint64_t open_mappings() { return usage().ipc_opens - usage().ipc_closes; }
 void set_faults(const std::string& faults);
 std::size_t open_descriptors();
+// Resident, and shared with no other process.
+std::uint64_t private_bytes();
 
 struct SharedMapping {
   Span span;

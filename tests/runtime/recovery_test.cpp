@@ -180,7 +180,8 @@ TEST_P(StickyError, IsReportedAtOnce) {
           EXPECT_EQ(send_with_faults(rank, client, way, Buffer(kSize, Memory::pooled), 1, faults),
                     own ? PLAIT_ERROR_DRIVER : PLAIT_ERROR_PEER_LOST);
           if (own && rank.index == GetParam()) {
-            EXPECT_THAT(plait_last_error(), HasSubstr("CUDA_ERROR_ILLEGAL_ADDRESS"));
+            EXPECT_THAT(plait_last_error(),
+                        HasSubstr(on_hip() ? "hipErrorIllegalAddress" : "CUDA_ERROR_ILLEGAL_ADDRESS"));
           }
         }));
     if (GetParam() == initiator_of(way)) {

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tests/runtime/observe.hpp"
-#include "tests/support/scratch_folder.hpp"
+#include "tests/support/command.hpp"
 
 namespace plait::test {
 namespace {
@@ -49,6 +49,7 @@ TEST(OffSwitch, RefusesToOpenInSilence) {
   Job{.ranks = 1, .variables = {"PLAIT_ENABLE=no", "PLAIT_SUMMARY=yes"}}.run([](Rank&) {
     plait_runtime* runtime = nullptr;
     EXPECT_EQ(plait_open(nullptr, &runtime), PLAIT_ERROR_DISABLED);
+    if (on_hip()) return;  // any call initialises it
     int count = 0;
     EXPECT_EQ(cuDeviceGetCount(&count), CUDA_ERROR_NOT_INITIALIZED);
   });
@@ -82,8 +83,8 @@ TEST(Stats, AreAFileForEachProcess) {
   std::ranges::sort(files, {}, [](const Json& file) { return file.at("busy_seconds").get<double>(); });
   EXPECT_EQ(files[0]["bytes"], Json::parse(R"({"direct": 0, "relay": 0, "host": 0, "fabric": 0})"));
   EXPECT_EQ(files[1]["bytes"]["host"], 8 * kMiB + 200);
-  EXPECT_EQ(files[1]["sizes"],
-            Json::parse(R"([{"from_bytes": 64, "messages": 2}, {"from_bytes": 8388608, "messages": 1}])"));
+  EXPECT_EQ(files[1]["sizes"], Json::parse(R"([{"from_bytes": 64, "messages": 2, "bytes": 200},
+                            {"from_bytes": 8388608, "messages": 1, "bytes": 8388608}])"));
   EXPECT_EQ(files[1]["fallbacks"], Json::parse(R"([{"reason": "a reason", "count": 2}])"));
 }
 
@@ -106,6 +107,7 @@ TEST(Timeline, ShowsBothHopsOfAStagedRouteAtWorkAtOnce) {
         lanes[event.at("tid")] = event.at("args").at("name");
         continue;
       }
+      if (event.at("name") != "chunk") continue;
       EXPECT_THAT(lanes[event.at("tid")], ContainsRegex("^GPU-\\w+ (to|from) host$"));
       bytes += event.at("args").at("bytes").get<std::size_t>();
       if (bytes <= 8 * kMiB) chunks.push_back(event);

@@ -1,9 +1,7 @@
 // Four ranks send seeded messages of every size between every kind of memory, while links fail and slow down.
 #include <fmt/format.h>
-#include <malloc.h>
 #include <unistd.h>
 
-#include <fstream>
 #include <numeric>
 
 #include "tests/runtime/observe.hpp"
@@ -26,18 +24,16 @@ struct Holdings {
 };
 
 Holdings holdings() {
-  EXPECT_TRUE(eventually([] { return open_mappings() <= kCachedMappings; }));
+  const std::size_t rings =
+      on_hip() ? 9 : 0;  // which HIP maps by IPC: three of its own, and two of each peer's
+  EXPECT_TRUE(eventually([&] { return open_mappings() <= kCachedMappings + rings; }));
   const virtual_node_usage used = usage();
-  malloc_trim(0);
-  std::uint64_t resident = 0;
-  std::uint64_t shared = 0;
-  std::ifstream("/proc/self/statm") >> resident >> resident >> shared;
   // On the virtual node each mapping of a peer's buffer has a descriptor and shared pages.
   const std::uint64_t mappings = used.ipc_opens - used.ipc_closes;
   const Holdings held{
       open_descriptors() - mappings, shared_mappings().size() - mappings,
       std::reduce(std::begin(used.device_bytes), std::end(used.device_bytes), used.pinned_bytes),
-      (resident - shared) * sysconf(_SC_PAGESIZE)};
+      private_bytes()};
   // One may have been closed in the background meanwhile.
   return open_mappings() == mappings ? held : holdings();
 }

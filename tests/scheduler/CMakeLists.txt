@@ -5,6 +5,7 @@ plait_test(scheduler
     node_test.cpp
     planner_prediction_test.cpp
     planner_test.cpp
+    rails_test.cpp
     random_traffic.cpp
     rate_estimate_test.cpp
     resources_test.cpp

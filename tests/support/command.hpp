@@ -1,22 +1,19 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include "tools/cli/process.hpp"
 
 namespace plait::test {
 
-struct Outcome {
-  int status = 0;  // as a shell reports it
-  std::string out;
-  std::string err;
-};
+// NOLINTBEGIN(misc-unused-using-decls)
+using cli::operator+;
+using cli::Outcome;
+using cli::read_file;
+using cli::run;
+using cli::ScratchFolder;
+using cli::Words;
+// NOLINTEND(misc-unused-using-decls)
 
-using Words = std::vector<std::string>;
-
-// Runs a program to its end, without a shell. `variables` are NAME=VALUE, added to the environment.
-Outcome run(const Words& command, const Words& variables = {});
-
-// The same for the built `plait`.
-Outcome run_plait(Words arguments, const Words& variables = {});
+// Runs the built `plait`.
+Outcome run_plait(const Words& arguments, const Words& variables = {});
 
 }  // namespace plait::test

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "scheduler/sizes.hpp"
-#include "tests/support/scratch_folder.hpp"
+#include "tests/support/command.hpp"
 #include "tests/ucx_plugin/each_ucx.hpp"
 #include "tests/ucx_plugin/job.hpp"
 

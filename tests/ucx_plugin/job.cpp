@@ -4,27 +4,23 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tests/support/scratch_folder.hpp"
+#include "tests/support/command.hpp"
 
 namespace plait::test {
-
-Words operator+(Words first, const Words& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
 
 JobOutcome run_counting(const Words& options, const Words& command, const Words& variables) {
   const ScratchFolder statistics;
   // UCX would otherwise listen on every network interface, and libfabric takes a second to find no NIC.
-  JobOutcome outcome{run_plait(
-      Words{"run"} + options + Words{"--"} + command,
-      Words{"UCX_NET_DEVICES=lo", "OMPI_MCA_btl=^ofi", "PLAIT_STATS=" + statistics.path().string()} +
-          variables)};
+  JobOutcome outcome{run_plait(Words{"run"} + options + Words{"--"} + command,
+                               Words{"UCX_NET_DEVICES=lo", "PLAIT_FABRIC_RAILS=lo", "OMPI_MCA_btl=^ofi",
+                                     "PLAIT_STATS=" + statistics.path().string()} +
+                                   variables)};
   for (const auto& file : std::filesystem::directory_iterator(statistics.path())) {
     const auto bytes = nlohmann::json::parse(read_file(file.path())).at("bytes");
     outcome.bytes.direct += bytes.at("direct").get<std::uint64_t>();
     outcome.bytes.relay += bytes.at("relay").get<std::uint64_t>();
     outcome.bytes.host += bytes.at("host").get<std::uint64_t>();
+    outcome.bytes.fabric += bytes.at("fabric").get<std::uint64_t>();
   }
   return outcome;
 }

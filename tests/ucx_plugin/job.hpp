@@ -11,7 +11,8 @@ struct RouteBytes {
   std::uint64_t direct = 0;
   std::uint64_t relay = 0;
   std::uint64_t host = 0;
-  std::uint64_t total() const { return direct + relay + host; }
+  std::uint64_t fabric = 0;
+  std::uint64_t total() const { return direct + relay + host + fabric; }
 };
 
 struct JobOutcome : Outcome {
@@ -37,7 +38,5 @@ inline const Words kA100{"--virtual", "a100x4"};
 // size.
 Words bandwidth(int ranks, const Words& arguments);
 inline constexpr std::uint64_t kExchanges = 3;
-
-Words operator+(Words first, const Words& second);
 
 }  // namespace plait::test

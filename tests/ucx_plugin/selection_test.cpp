@@ -7,7 +7,7 @@
 #include <set>
 
 #include "scheduler/sizes.hpp"
-#include "tests/support/scratch_folder.hpp"
+#include "tests/support/command.hpp"
 #include "tests/ucx_plugin/each_ucx.hpp"
 #include "tests/ucx_plugin/job.hpp"
 
@@ -63,9 +63,9 @@ TEST(SteppingAside, WhenOneRankLacksThePlugin) {
 }
 
 TEST(SteppingAside, ARefusedKeyGoesToCudaIpc) {
-  // Inside a node this leaves Plait no route.
-  const JobOutcome job =
-      run_job(kA100, kMessage, {"PLAIT_ROUTES=fabric", "UCX_PROTO_INFO=y", "PLAIT_LOG=info"});
+  // This leaves Plait no route.
+  const JobOutcome job = run_job(
+      kA100, kMessage, {"PLAIT_ROUTES=relay", "PLAIT_RELAY_GPUS=none", "UCX_PROTO_INFO=y", "PLAIT_LOG=info"});
   EXPECT_EQ(job.bytes.total(), 0);
   EXPECT_THAT(job.err, HasSubstr("no staged route works"));
   EXPECT_THAT(job.out, testing::ContainsRegex("zero-copy read from remote +\\| cuda_ipc/cuda +\\|"));
@@ -79,8 +79,8 @@ TEST(SteppingAside, TheOffSwitchIsSilent) {
 
 TEST(SteppingAside, StrictFailsInsteadAndSaysWhy) {
   for (const char* scheme : {"UCX_RNDV_SCHEME=get_zcopy", "UCX_RNDV_SCHEME=put_zcopy"}) {
-    const JobOutcome job =
-        run_counting(kA100, mpirun(kMessage), {"PLAIT_ROUTES=fabric", "PLAIT_STRICT=yes", scheme});
+    const JobOutcome job = run_counting(
+        kA100, mpirun(kMessage), {"PLAIT_ROUTES=relay", "PLAIT_RELAY_GPUS=none", "PLAIT_STRICT=yes", scheme});
     EXPECT_NE(job.status, 0);
     EXPECT_THAT(job.err, AllOf(testing::ContainsRegex("plait: [^\n]*STRICT"), Not(HasSubstr("time limit"))));
   }

@@ -89,7 +89,7 @@ INSTANTIATE_TEST_SUITE_P(OpenMpi, Collective,
 TEST(Mpi4py, RunsUnchanged) {
   const auto prefix = extra_environment("mpi4py");
   if (!prefix) GTEST_SKIP() << lacks_environment("mpi4py");
-  const Words ranks{"-n", "2", *prefix / "bin/python", PLAIT_SOURCE_DIR "/tests/ucx_plugin/programs/swap.py"};
+  const Words ranks{"-n", "2", *prefix / "bin/python", PLAIT_SOURCE_DIR "/examples/swap.py"};
   const JobOutcome job = run_well(kA100, mpirun(ranks, *prefix / "bin/mpirun"));
   EXPECT_EQ(job.bytes.total(), 2 * 16 * kMiB);
   EXPECT_EQ(job.out + job.err, "");

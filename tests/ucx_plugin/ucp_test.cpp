@@ -85,7 +85,7 @@ TEST_P(Ucp, AnEndpointClosesWithTransfersInFlight) {
 TEST_P(Ucp, RefusedKeysAreLeftToUcx) {
   // Up to UCX 1.20, cuda_ipc lets a put pass a fence.
   for (const char* scenario : {"tags", minor() <= 20 ? "close" : "rma"})
-    expect_carried(0, play({scenario}, kA100, {"PLAIT_ROUTES=fabric"}));
+    expect_carried(0, play({scenario}, kA100, {"PLAIT_ROUTES=relay", "PLAIT_RELAY_GPUS=none"}));
 }
 
 TEST_P(Ucp, PerftestRunsUnchanged) {

@@ -9,8 +9,6 @@ if(MPI_FOUND AND ucx_FOUND)
 endif()
 
 # Linked like a user's program, so that it runs as it is on a machine with a GPU.
-find_library(PLAIT_CUDA_STUB cuda HINTS ${PLAIT_CUDA_INCLUDE_DIR}/.. PATH_SUFFIXES lib/stubs lib64/stubs REQUIRED)
-find_library(PLAIT_CUDA_RUNTIME cudart HINTS ${PLAIT_CUDA_INCLUDE_DIR}/.. PATH_SUFFIXES lib lib64 REQUIRED)
 cmake_path(GET PLAIT_CUDA_STUB PARENT_PATH stub_folder)
 add_executable(driver_contract_tests contract/memory_test.cpp contract/order_test.cpp contract/runtime_test.cpp
                                      contract/sharing_test.cpp)

@@ -39,8 +39,10 @@ TEST(Processes, ThoseOfOneIdShareTheEnginesAndOthersDoNot) {
     pause();
   });
   queued.receive<bool>();
+  // NOLINTBEGIN(bugprone-unused-raii): their ends wait for them
   Child({"VIRTUAL_NODE=a100x4"}, [] { EXPECT_LT(microseconds_for_a_download(), 100); });
   Child(shared_node(), [] { EXPECT_NEAR(microseconds_for_a_download(), 20'000, 200); });
+  // NOLINTEND(bugprone-unused-raii)
   busy.kill();
 }
 
@@ -111,7 +113,7 @@ TEST(Processes, IpcIsCountedAndNeedsP2pAndNoFault) {
     done.receive<bool>();
   });
   const auto handle = handles.receive<CUipcMemHandle>();
-  Child(node, [&] {
+  Child(node, [&] {  // NOLINT(bugprone-unused-raii): its end waits for it
     CUdeviceptr address = 0;
     const auto open = [&] {
       return cuIpcOpenMemHandle(&address, handle, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS);

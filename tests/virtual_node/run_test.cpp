@@ -7,7 +7,6 @@
 #include "scheduler/builtin_nodes.hpp"
 #include "scheduler/node_json.hpp"
 #include "tests/support/command.hpp"
-#include "tests/support/scratch_folder.hpp"
 
 namespace plait::test {
 namespace {
@@ -45,8 +44,8 @@ TEST(Run, AddsThePluginToTheUsersOwnAndStockTakesItOut) {
 }
 
 TEST(Run, AppendsPlaitOnlyToAListOfTransportsThatLeavesItOut) {
-  EXPECT_EQ(value_of("UCX_TLS", {}, {"UCX_TLS=sm,cuda"}), "sm,cuda,plait");
-  EXPECT_EQ(value_of("UCX_TLS", {}, {"UCX_TLS=sm,plait"}), "sm,plait");
+  EXPECT_EQ(value_of("UCX_TLS", {}, {"UCX_TLS=sm,cuda"}), "sm,cuda,plait,plait_net");
+  EXPECT_EQ(value_of("UCX_TLS", {}, {"UCX_TLS=sm,plait"}), "sm,plait,plait_net");
   EXPECT_EQ(value_of("UCX_TLS", {}, {"UCX_TLS=^tcp,cma"}), "^tcp,cma");
   EXPECT_EQ(value_of("UCX_TLS", {}, {"UCX_TLS=all"}), "all");
   EXPECT_EQ(value_of("UCX_TLS", {}), "(unset)");

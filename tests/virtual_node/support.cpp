@@ -11,6 +11,8 @@
 #include <cstring>
 #include <utility>
 
+extern "C" [[gnu::weak]] bool runs_on_hip();
+
 namespace plait::test {
 namespace {
 
@@ -80,6 +82,8 @@ void Channel::receive_bytes(void* data, std::size_t size, int* descriptor) const
   const auto* control = reinterpret_cast<cmsghdr*>(message.control.data());
   if (descriptor != nullptr) std::memcpy(descriptor, CMSG_DATA(control), sizeof *descriptor);
 }
+
+bool on_hip() { return runs_on_hip != nullptr; }
 
 CUcontext use_device(int device) {
   CUcontext context = nullptr;

@@ -60,6 +60,9 @@ class Channel {
   int ends_[2] = {-1, -1};
 };
 
+// Whether the program was linked with cuda_on_hip.cpp in the place of the driver.
+bool on_hip();
+
 // Starts the driver, and makes the device's primary context current.
 CUcontext use_device(int device);
 CUstream new_stream(unsigned flags = CU_STREAM_NON_BLOCKING);

@@ -10,5 +10,10 @@ void add_topo(CLI::App& app);
 void add_explain(CLI::App& app);
 void add_measure(CLI::App& app);
 void add_doctor(CLI::App& app);
+void add_tune(CLI::App& app);
+void add_compare(CLI::App& app);
+void add_forecast(CLI::App& app);
+void add_report(CLI::App& app);
+void add_manual(CLI::App& app);
 
 }  // namespace plait::cli

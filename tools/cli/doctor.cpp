@@ -32,7 +32,12 @@ Findings examine(const DoctorRequest& request) {
   if (!machine) return findings;
   check_confinement(*machine, "/proc/driver/nvidia/gpus", findings);
   check_routes(*machine, *settings, patience, findings);
-  if (settings->enable && request.libucp != "none") check_ucx(*machine, request.libucp, patience, findings);
+  check_rails(*settings, patience, findings);
+  if (machine->is_amd) {
+    findings.push_back({Level::note, "ucx", "UCX is not tried on AMD GPUs",
+                        "use plait run --mpi-hook, or look for plait in what UCX_PROTO_INFO=y prints"});
+  } else if (settings->enable && request.libucp != "none")
+    check_ucx(*machine, request.libucp, patience, findings);
   return findings;
 }
 

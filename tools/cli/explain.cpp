@@ -11,6 +11,7 @@
 #include "tools/cli/commands.hpp"
 #include "tools/cli/explain_answer.hpp"
 #include "tools/cli/explain_matrix.hpp"
+#include "tools/cli/explain_rails.hpp"
 #include "tools/cli/load_node.hpp"
 
 namespace plait::cli {
@@ -29,6 +30,7 @@ struct Options {
   std::optional<std::string> size;
   std::optional<std::string> pattern;
   std::optional<std::string> traffic_file;
+  bool between_nodes = false;
   bool json = false;
 };
 
@@ -53,7 +55,7 @@ Pattern pattern_of(const Options& options) {
 }
 
 void check_gpus(const Options& options, const Node& node) {
-  if (node.gpu_count() < 2)
+  if (node.gpu_count() < 2 && !options.between_nodes)
     throw std::invalid_argument("the node has only one GPU, so there is no pair to explain");
   for (const std::optional<int>& gpu : {options.from, options.to}) {
     if (gpu && (*gpu < 0 || *gpu >= node.gpu_count())) {
@@ -109,6 +111,8 @@ Pair pair_of(const Options& options, Traffic traffic) {
 void explain(const Options& options) {
   const Node node = load_node(options.node);
   check_gpus(options, node);
+  if (options.between_nodes)
+    return fmt::print("{}", explain_rails(node, options.from.value_or(0), size_of(options), options.json));
   const Traffic traffic = traffic_of(options, node);
   check_limits(traffic, node);
   Explanation explanation = explain_pair(node, traffic, pair_of(options, traffic));
@@ -135,6 +139,8 @@ void add_explain(CLI::App& app) {
       .add_option("--traffic", options->traffic_file,
                   "A matrix of bytes: a row for each sender, a column for each receiver")
       ->excludes(pattern);
+  command.add_flag("--rails", options->between_nodes, "Send to another node like this one")
+      ->excludes("--to", "--pattern", "--traffic");
   command.add_flag("--json", options->json, "Print JSON");
   command.callback([options] { explain(*options); });
 }

@@ -15,17 +15,6 @@ double gbps_of(const PairPlan& plan, Route route) {
   return std::ranges::find(plan.staged, route, &PlannedRoute::route)->gbps;
 }
 
-PairPlan with_one_route(PairPlan plan, double gbps) {
-  plan.staged.clear();
-  plan.bypasses_direct = false;
-  if (plan.direct_gbps > 0) {
-    plan.direct_gbps = gbps;
-  } else {
-    plan.staged.push_back({{RouteKind::host}, gbps});
-  }
-  return plan;
-}
-
 }  // namespace
 
 const std::string& Explanation::bottleneck() const {
@@ -61,8 +50,11 @@ Explanation explain_pair(const Node& node, const Traffic& traffic, Pair pair) {
 }
 
 Exchange explain_exchange(const Node& node, const Traffic& traffic) {
-  return {traffic, replay_traffic(node, traffic), plan_traffic(node, traffic),
-          optimal_seconds(node, traffic)};
+  Exchange exchange{traffic, replay_traffic(node, traffic), plan_traffic(node, traffic)};
+#ifdef PLAIT_HAS_HIGHS
+  exchange.optimal_seconds = optimal_seconds(node, traffic);
+#endif
+  return exchange;
 }
 
 }  // namespace plait::cli

@@ -22,7 +22,7 @@ struct Exchange {
   Traffic traffic;
   Replay replay;
   TrafficPlan plan;
-  double optimal_seconds = 0;
+  std::optional<double> optimal_seconds;  // none in a build without HiGHS
 };
 
 // What the runtime would do with one pair's message while all of the traffic is moving.

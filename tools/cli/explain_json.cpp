@@ -30,7 +30,7 @@ Json exchange_json(const Exchange& exchange) {
   return {{"single_route_seconds", exchange.replay.single_route_seconds},
           {"runtime_seconds", exchange.replay.seconds},
           {"planned_seconds", exchange.plan.seconds},
-          {"optimal_seconds", exchange.optimal_seconds},
+          {"optimal_seconds", exchange.optimal_seconds ? Json(*exchange.optimal_seconds) : Json()},
           {"bottleneck", exchange.plan.bottleneck},
           {"pairs", pairs}};
 }

@@ -70,16 +70,17 @@ std::string planned_shares(const Exchange& exchange) {
 std::string exchange_table(const Exchange& exchange) {
   double bytes = 0;
   for (const Demand& demand : exchange.traffic) bytes += demand.bytes;
+  const std::optional<double> optimum = exchange.optimal_seconds;
   const auto row = [&](std::string_view name, double seconds) {
-    return fmt::format("  {:<20}{:>10.4g}{:>10.1f}{:>9.2f}x{:>11.0f}%\n", name, seconds * 1e3,
+    return fmt::format("  {:<20}{:>10.4g}{:>10.1f}{:>9.2f}x{:>12}\n", name, seconds * 1e3,
                        bytes / seconds / 1e9, exchange.replay.single_route_seconds / seconds,
-                       100 * exchange.optimal_seconds / seconds);
+                       optimum ? fmt::format("{:.0f}%", 100 * *optimum / seconds) : "");
   };
   return fmt::format("\nThe whole exchange, {} in all, by bandwidth alone\n", rounded_size(bytes)) +
          fmt::format("  {:<20}{:>10}{:>10}{:>10}{:>12}\n", "", "ms", "GB/s", "Speed-up", "Of optimum") +
          row("One route a pair", exchange.replay.single_route_seconds) +
          row("Plait at run time", exchange.replay.seconds) + row("Best split found", exchange.plan.seconds) +
-         row("Optimum (HiGHS)", exchange.optimal_seconds);
+         (optimum ? row("Optimum (HiGHS)", *optimum) : "  The optimum needs a build with HiGHS.\n");
 }
 
 }  // namespace

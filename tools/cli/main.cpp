@@ -18,6 +18,11 @@ int dispatch(int argc, char** argv) {
   plait::cli::add_explain(app);
   plait::cli::add_measure(app);
   plait::cli::add_doctor(app);
+  plait::cli::add_tune(app);
+  plait::cli::add_compare(app);
+  plait::cli::add_forecast(app);
+  plait::cli::add_report(app);
+  plait::cli::add_manual(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

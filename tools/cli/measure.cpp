@@ -1,44 +1,27 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <cstdio>
-#include <indicators/progress_bar.hpp>
-#include <iostream>
 #include <memory>
+#include <ranges>
 
 #include "runtime/discovery/profile_store.hpp"
 #include "tools/cli/commands.hpp"
+#include "tools/cli/measure_breakdown.hpp"
+#include "tools/cli/measure_rails.hpp"
 #include "tools/cli/measure_views.hpp"
+#include "tools/cli/options.hpp"
+#include "tools/cli/progress_line.hpp"
+#include "tools/cli/save_profile.hpp"
 
 namespace plait::cli {
 namespace {
 
 struct MeasureRequest {
   std::string output;
+  std::optional<std::string> meeting_folder;
+  int patience_seconds = 120;
   bool json = false;
-};
-
-// Draws on a terminal only, and leaves no trace.
-class ProgressLine {
- public:
-  ProgressLine() = default;
-  ProgressLine(const ProgressLine&) = delete;
-  ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine() {
-    if (on_terminal_) std::cerr << "\r\x1b[K";
-  }
-
-  void show(double part_done, std::string_view step) {
-    if (!on_terminal_) return;
-    bar_.set_option(indicators::option::PostfixText{std::string(step)});
-    bar_.set_progress(std::max(bar_.current(), static_cast<std::size_t>(100 * part_done)));
-  }
-
- private:
-  bool on_terminal_ = isatty(STDERR_FILENO) != 0;
-  indicators::ProgressBar bar_{indicators::option::BarWidth{30}, indicators::option::ShowPercentage{true},
-                               indicators::option::Stream{std::cerr}};
 };
 
 // To be asked before this process has contexts of its own, which a container would not let it tell apart.
@@ -65,7 +48,6 @@ measurement::Measurement measure_with_progress(gpu::Driver& driver, const Node& 
 void measure(const MeasureRequest& request) {
   const Discovery discovery = discover();
   const auto driver = gpu::load_driver();
-  const auto destination = profile_destination(discovery.hardware, request.output);
   const std::vector<int> busy = busy_gpus(discovery.node);
   if (!busy.empty()) {
     fmt::print(stderr,
@@ -73,19 +55,18 @@ void measure(const MeasureRequest& request) {
                fmt::join(busy, ", "));
   }
 
-  auto measured = measure_with_progress(*driver, discovery.node, know_node(discovery, request.output).node);
+  Profile profile = profile_to_extend(discovery, request.output);
+  auto measured = measure_with_progress(*driver, discovery.node, profile.node);
   if (!busy.empty()) {
     measured.notes.push_back(
         fmt::format("measured while other processes were on GPU {}", fmt::join(busy, ", ")));
   }
-  const Profile profile{discovery.hardware, measured.node, measured.notes};
-
-  // The figures come first, so that they are not lost with a profile that cannot be saved.
+  measured.node.nics = profile.node.nics;
+  measured.node.all_nics_gbps = profile.node.all_nics_gbps;
+  profile.node = measured.node;
+  profile.notes = measured.notes;
   fmt::print("{}", request.json ? measure_json(measured, profile) : measure_text(measured));
-  if (!destination) return;
-  save_profile(profile, *destination);
-  std::fflush(stdout);
-  fmt::print(stderr, "Saved the profile as {}\n", destination->string());
+  save_and_say(profile, request.output);
 }
 
 }  // namespace
@@ -100,7 +81,43 @@ void add_measure(CLI::App& app) {
                    "A file or a folder for the profile, or none; by default, where applications look first")
       ->type_name("PATH")
       ->envname(kProfileVariable);
-  command->callback([request] { measure(*request); });
+  CLI::Option* rails =
+      command
+          ->add_option(
+              "--rails", request->meeting_folder,
+              "Measure the NICs instead, to a second node that is given this folder at the same time")
+          ->type_name("FOLDER");
+  command->add_option("--wait", request->patience_seconds, "How long to wait for that node")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(1, 86'400))
+      ->capture_default_str()
+      ->needs(rails);
+  const auto breakdown = std::make_shared<BreakdownRequest>();
+  CLI::Option* splits =
+      command->add_flag("--breakdown", "Split one message's time into its terms instead")->excludes(rails);
+  const std::size_t others = command->get_options().size();
+  command
+      ->add_option_function<std::string>(
+          "--size", [breakdown](const std::string& text) { breakdown->bytes = size_in(text); },
+          "Of that message; 1M by default")
+      ->type_name("SIZE");
+  command->add_option("--route", breakdown->route, "By default the one that stock takes")
+      ->check(CLI::IsMember({"direct", "relay", "host"}));
+  command->add_option("--from", breakdown->pair.from, "The sending GPU")
+      ->check(CLI::Range(0, Node::kMaxGpus - 1))
+      ->capture_default_str();
+  command->add_option("--to", breakdown->pair.to, "The receiving GPU")
+      ->check(CLI::Range(0, Node::kMaxGpus - 1))
+      ->capture_default_str();
+  breakdown->launcher.add_options(*command);
+  CLI::Option* csv = command->add_flag("--csv", "Print the terms as CSV")->excludes("--json");
+  for (CLI::Option* option : command->get_options() | std::views::drop(others))
+    option->needs(splits)->group("With --breakdown");
+  command->callback([=] {
+    const auto& [output, folder, patience, json] = *request;
+    if (*splits) return measure_breakdown(*breakdown, {json, csv->count() > 0});
+    folder ? measure_rails(*folder, output, patience, json) : measure(*request);
+  });
 }
 
 }  // namespace plait::cli

@@ -14,17 +14,17 @@
 #include "runtime/settings.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/load_node.hpp"
+#include "tools/cli/options.hpp"
 #include "tools/virtual_node/settings.hpp"
 
 namespace plait::cli {
 namespace {
 
-using Words = std::vector<std::string>;
-
 struct RunRequest {
   NodeChoice node;
   std::optional<std::string> slowdown;
   std::optional<std::string> reorder_seed;
+  std::optional<int> hip;
   Words faults;
   bool stock = false;
   std::string mpi_hook;  // the family of MPIs whose hook to load, or "auto"; empty for none
@@ -76,8 +76,7 @@ class List {
 };
 
 std::string library_folder(const std::string& part) {
-  const auto prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
-  const std::string folder = prefix / "lib/plait" / part;
+  const std::string folder = prefix() / "lib/plait" / part;
   if (folder.find(':') != std::string::npos) {
     throw std::runtime_error(
         fmt::format("a search path cannot hold {:?}; move Plait to a path with no colon", folder));
@@ -134,19 +133,21 @@ void select_mpi_hook(const RunRequest& request, const std::string& program) {
   set_preloaded(library_folder(family), name, true);
 }
 
-void select_transport(bool stock) {
+// Where the variable lists all that UCX may use.
+void set_allowed(const char* variable, const char* name, bool allowed) {
+  List list(variable, ',');
+  const Words& named = list.items();
+  if (named.empty() || named.front().starts_with('^') || named == Words{"all"}) return;
+  allowed ? list.put_last(name) : list.remove(name);
+}
+
+void select_transport(bool stock, const Settings& settings) {
   reach_older_ucx(stock);
   List plugins("UCX_PLUGIN_PATH", ':');
-  List transports("UCX_TLS", ',');
-  const Words& named = transports.items();
-  const bool allows_only = !named.empty() && !named.front().starts_with('^') && named != Words{"all"};
-  if (stock) {
-    plugins.remove(library_folder("ucx"));
-    if (allows_only) transports.remove("plait");
-  } else {
-    plugins.put_first(library_folder("ucx"));
-    if (allows_only) transports.put_last("plait");
-  }
+  stock ? plugins.remove(library_folder("ucx")) : plugins.put_first(library_folder("ucx"));
+  for (const char* transport : {"plait", "plait_net"}) set_allowed("UCX_TLS", transport, !stock);
+  // Whoever has limited UCX to some NICs gets others only by asking.
+  if (stock || settings.fabric == Wish::yes) set_allowed("UCX_NET_DEVICES", "plait_net", !stock);
 }
 
 // Returns whether the command runs on a virtual node, which the user's own variables may also ask for.
@@ -161,8 +162,11 @@ bool select_virtual_node(const RunRequest& request) {
 
   const std::string folder = library_folder("virtual");
   List("LD_LIBRARY_PATH", ':').put_first(folder);
-  for (const char* library : {"libplait_virtual.so", "libplait_virtual_cudart.so"}) {
-    if (!std::filesystem::exists(folder + "/" + library)) {
+  Words libraries{"libplait_virtual.so"};
+  if (!vnode::is_amd(settings->node)) libraries.emplace_back("libplait_virtual_cudart.so");
+  if (request.hip) libraries.push_back(fmt::format("libamdhip64.so.{}", *request.hip));
+  for (const std::string& library : libraries) {
+    if (!std::filesystem::exists(std::filesystem::path(folder) / library)) {
       throw std::runtime_error(
           fmt::format("the virtual node is not installed: {:?} has no {}", folder, library));
     }
@@ -197,26 +201,17 @@ void send_gpu_messages_through_ucx() {
   throw CLI::RuntimeError(error == ENOENT ? kNotFound : kCannotRun);
 }
 
-Words command_in(Words rest) {
-  if (!rest.empty() && rest.front() == "--") {
-    rest.erase(rest.begin());
-  } else if (!rest.empty() && rest.front().starts_with('-')) {
-    throw std::invalid_argument(
-        fmt::format("unknown option {:?}; plait run --help lists them", rest.front()));
-  }
-  if (rest.empty())
+void run_command(const RunRequest& request, Words command) {
+  if (command.empty())
     throw std::invalid_argument("run needs a command, as in: plait run -- mpirun -n 2 ./program");
-  return rest;
-}
-
-void run(const RunRequest& request, Words command) {
   // Here a mistake stops the job before it starts. Inside the job, Plait could only step aside.
-  read_settings();
+  const Settings settings = read_settings();
   for (const std::string& line : unknown_variables()) fmt::print(stderr, "plait: {}\n", line);
-  const bool has_gpus = select_virtual_node(request) || dlopen("libcuda.so.1", RTLD_LAZY) != nullptr;
+  const bool has_gpus = select_virtual_node(request) || dlopen("libcuda.so.1", RTLD_LAZY) != nullptr ||
+                        std::filesystem::exists("/dev/kfd");
   if (has_gpus) set_unless_set("OMPI_MCA_opal_cuda_support", "1");  // some builds ship with it turned off
   if (has_gpus && request.mpi_hook.empty()) send_gpu_messages_through_ucx();
-  select_transport(request.stock);
+  select_transport(request.stock, settings);
   select_mpi_hook(request, command.front());
   become(std::move(command));
 }
@@ -245,15 +240,17 @@ void add_run(CLI::App& app) {
       ->type_name("FAULT")
       ->allow_extra_args(false)
       ->needs(node);
+  command->add_option("--hip", request->hip, "Preload the stand-in for that release of HIP, on an AMD node")
+      ->check(CLI::IsMember({5, 6}))
+      ->needs(node);
   command->add_flag("--stock", request->stock, "Leave Plait out, and change nothing else");
   command
       ->add_flag("--mpi-hook{auto}", request->mpi_hook,
                  "Load the hook for an MPI that has no UCX; =openmpi or =mpich says which MPI")
       ->check(CLI::IsMember({"auto", "openmpi", "mpich"}));
   add_node_options(*command, request->node);
-  // The words are taken as they are. As an option's values, those like [a,b] would be split.
   command->prefix_command()->usage("plait run [OPTIONS] -- CMD...");
-  command->callback([request, command] { run(*request, command_in(command->remaining())); });
+  command->callback([request, command] { run_command(*request, command_after(*command)); });
 }
 
 }  // namespace plait::cli

@@ -17,7 +17,7 @@ struct KindLabel {
 constexpr std::array<KindLabel, 4> kKindLabels{
     {{"NV", "NV# = # NVLinks of the pair's own"},
      {"SW", "SW# = a GPU's # links to NVSwitch, shared by all its peers"},
-     {"XG", "XG# = # xGMI links"},
+     {"XG", "XG# = # xGMI links, and XG alone is forwarded or of unknown width"},
      {"PCIe", "PCIe = P2P over PCIe"}}};
 
 // "NV4", "SW12", "XG" or "PCIe".

@@ -27,7 +27,8 @@ copy_libraries() {
 bundle() {
   local stage=$root/build/plait-bundle archive=$root/build/plait-bundle.tar.xz most=$((55 << 20)) bytes
   rm -rf "$stage"
-  cmake --install "$build" --prefix "$stage" >/dev/null
+  cmake --install "$build" --prefix "$stage" --component plait >/dev/null
+  cmake --install "$build" --prefix "$stage" --component checks >/dev/null
   rm -rf "$stage/lib/plait/mpich"
   copy_mpi_and_ucx "$stage"
   copy_libraries "$stage"

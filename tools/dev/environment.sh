@@ -28,6 +28,8 @@ ensure_extra_environments() {
 enter_environment() {
   [[ $(uname -sm) == "Linux x86_64" ]] || fail "needs Linux on x86-64; elsewhere use a plain CMake build"
   ensure_environment "$environment" "$root/environment.yml" "$root/build"
+  export LIBFABRIC_ROOT=$environment/libfabric-headers
+  ensure_environment "$LIBFABRIC_ROOT" "$root/tools/dev/libfabric-headers.yml"
 
   local cuda=$environment/targets/x86_64-linux
   export PATH=$build/bin:$environment/bin:$PATH

@@ -17,11 +17,26 @@ format() {
   files_matching '\.(cpp|hpp|h|c|cu)$' | xargs -r clang-format -i
 }
 
+lint_python() {
+  local files tools=$environment/python-lint
+  mapfile -t files < <(files_matching '\.py$' "$@")
+  ((${#files[@]})) || return 0
+  ensure_environment "$tools" tools/dev/python-lint.yml
+  "$tools/bin/ruff" check --no-cache --quiet --line-length 110 --extend-select B,I,UP "${files[@]}" &&
+    "$tools/bin/ruff" format --no-cache --quiet --line-length 110 --diff "${files[@]}" &&
+    printf '%s\n' "${files[@]}" | sed '/^tests\//d' |
+    xargs -r "$tools/bin/mypy" --cache-dir /dev/null --no-error-summary --disallow-untyped-defs --ignore-missing-imports
+}
+
 lint() {
   cd "$root" || return
   local status=0
   files_matching '\.(cpp|hpp|h|c|cu)$' "$@" | xargs -r clang-format --dry-run --Werror || status=1
-  files_matching '(\.sh|^dev|/plait-gpu-check|^\.ci/run)$' "$@" | xargs -r shellcheck --external-sources || status=1
+  files_matching '\.(cpp|hpp|h)$' "$@" | xargs -r awk -f tools/dev/layers.awk || status=1
+  lint_python "$@" || status=1
+  files_matching '(\.sh|\.bash|\.slurm|^dev|/plait-gpu-check|^\.ci/run)$' "$@" | xargs -r shellcheck --external-sources || status=1
+  files_matching '^examples/.*\.c$' "$@" |
+    xargs -r -I FILE clang-tidy --quiet FILE -- -isystem "$environment/include" -isystem runtime/include || status=1
   files_matching '\.cpp$' "$@" |
     xargs -r -n 1 -P "$(nproc)" clang-tidy -p "$build" --quiet --extra-arg=-Wno-unknown-warning-option || status=1
   ((status == 0)) || fail "lint found the problems above"

@@ -28,6 +28,7 @@ virtual_library(plait_virtual_core libplait_virtual.so core/exports.map
   core/hardware.cpp
   core/inspect.cpp
   core/interposers.cpp
+  core/kfd.cpp
   core/memory.cpp
   core/resources.cpp
   core/segment.cpp
@@ -38,6 +39,22 @@ virtual_library(plait_virtual_core libplait_virtual.so core/exports.map
   core/traffic.cpp
 )
 target_link_libraries(plait_virtual_core PRIVATE plait_virtual_settings Threads::Threads ${CMAKE_DL_LIBS})
+
+add_custom_target(plait_virtual_node)
+
+add_library(plait_virtual_hip OBJECT hip/copies.cpp hip/memory.cpp hip/runtime.cpp hip/streams.cpp)
+target_link_libraries(plait_virtual_hip PUBLIC plait_virtual_core fmt::fmt)
+set_target_properties(plait_virtual_hip PROPERTIES CXX_VISIBILITY_PRESET default PLAIT_UNSANITIZED ON)
+foreach(major 5 6)
+  virtual_library(plait_virtual_hip${major} libamdhip64.so.${major} hip/exports.map hip/version.cpp)
+  target_compile_definitions(plait_virtual_hip${major} PRIVATE PLAIT_HIP_MAJOR=${major})
+  target_link_libraries(plait_virtual_hip${major} PRIVATE plait_virtual_hip)
+  add_dependencies(plait_virtual_node plait_virtual_hip${major})
+endforeach()
+
+if(NOT PLAIT_CUDA_INCLUDE_DIR)
+  return()
+endif()
 
 virtual_library(plait_virtual_cuda libcuda.so.1 cuda/driver.map
   cuda/allocations.cpp
@@ -69,5 +86,4 @@ set_target_properties(plait_virtual_cudart PROPERTIES NO_SONAME ON)
 target_link_options(plait_virtual_cudart PRIVATE LINKER:-soname,libcudart.so.12)
 target_link_libraries(plait_virtual_cudart PRIVATE plait_virtual_cuda)
 
-add_custom_target(plait_virtual_node)
 add_dependencies(plait_virtual_node plait_virtual_cudart plait_virtual_nvml)

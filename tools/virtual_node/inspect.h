@@ -33,6 +33,10 @@ int virtual_node_set_link_factor(int gpu, int other, double factor);
 /* Replaces the faults of the calling process. The text is that of VIRTUAL_NODE_FAULTS; "" clears them. */
 int virtual_node_set_faults(const char* faults);
 
+/* For a stand-in NIC: the device memory at `address`, as a device on the PCI bus reaches it. `gpu` gets the
+ * GPU that holds it. For any other memory, or a range that leaves its allocation, `*bytes` becomes null. */
+int virtual_node_find_device_memory(const void* address, uint64_t length, void** bytes, int* gpu);
+
 #ifdef __cplusplus
 }
 #endif

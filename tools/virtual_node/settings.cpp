@@ -131,6 +131,12 @@ std::optional<Settings> read_settings() {
   return settings;
 }
 
+bool is_amd(const Node& node) {
+  const std::string& model = node.gpus.front().model;
+  return std::ranges::count(node.links, LinkKind::xgmi, &Link::kind) > 0 || model.starts_with("AMD") ||
+         model.starts_with("mi");
+}
+
 std::string describe(const Node& node) {
   check_size(node);
   const Node* builtin = builtin_node(node.name);

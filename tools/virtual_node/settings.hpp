@@ -43,6 +43,9 @@ std::vector<Fault> parse_faults(std::string_view text, int gpu_count);
 // Empty unless the environment names a node.
 std::optional<Settings> read_settings();
 
+// By its links, or by its GPUs' names.
+bool is_amd(const Node& node);
+
 // The value of kNodeVariable for a node.
 std::string describe(const Node& node);
 

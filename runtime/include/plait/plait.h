@@ -67,7 +67,11 @@ typedef struct plait_token {
 
 PLAIT_API plait_token plait_process_token(const plait_runtime* runtime);
 
-/* The major compute capability of the first visible GPU. */
+typedef enum plait_vendor { PLAIT_VENDOR_NVIDIA = 0, PLAIT_VENDOR_AMD = 1 } plait_vendor;
+
+PLAIT_API plait_vendor plait_gpu_vendor(const plait_runtime* runtime);
+
+/* The major compute capability of the first visible GPU; 0 for AMD's. */
 PLAIT_API int plait_gpu_generation(const plait_runtime* runtime);
 
 typedef enum plait_route {
@@ -112,8 +116,8 @@ typedef struct plait_key {
   uint8_t bytes[160];
 } plait_key;
 
-/* A key to a part of the region. On an error it still fills `key`, with one that plait_remote_open refuses.
- */
+/* A key to a part of the region, for a peer on this node. On an error it still fills `key`, with one that
+ * plait_remote_open refuses. */
 PLAIT_API plait_status plait_pack_key(plait_region* region, const void* address, size_t length,
                                       plait_key* key);
 
@@ -127,8 +131,32 @@ PLAIT_API plait_status plait_remote_open(plait_runtime* runtime, const plait_key
  * map. Its bytes take the staged routes, and a caller that has a better way may prefer that. */
 PLAIT_API int plait_remote_is_detoured(const plait_remote* remote);
 
+/* The size below which a copy kernel, as a GPU-aware MPI may launch, beats Plait's copy engines between the
+ * two GPUs. It is 0 where none does, and until the first transfers have shown which routes there are. */
+PLAIT_API uint64_t plait_remote_worthwhile_from(const plait_remote* remote);
+
 /* Transfers that have started go on. */
 PLAIT_API void plait_remote_close(plait_remote* remote);
+
+/* ---- Between nodes */
+
+/* As plait_pack_key, for a peer on any node. The first one opens the NICs and makes their rings. Whoever has
+ * such a key can reach every region that has one, so keep it within the job. */
+PLAIT_API plait_status plait_pack_fabric_key(plait_region* region, const void* address, size_t length,
+                                             plait_key* key);
+
+typedef enum plait_nic_kind { PLAIT_NICS_VERBS = 1, PLAIT_NICS_SLINGSHOT = 2 } plait_nic_kind;
+
+/* For a library that has its own way between nodes, and drives the kinds of NIC in the mask: nonzero if the
+ * setting FABRIC says to give such messages to Plait. */
+PLAIT_API int plait_fabric_is_wanted(plait_runtime* runtime, unsigned driven_nics);
+
+/* Rises as peers read the region over the fabric. */
+PLAIT_API uint64_t plait_region_bytes_served(const plait_region* region);
+
+/* For a region that has only fabric keys, and that peers only read: they get the bytes at `copy` from now on,
+ * with the keys and addresses that they have. When it returns, the memory that was registered is free. */
+PLAIT_API plait_status plait_region_move(plait_region* region, void* copy);
 
 /* ---- Transfers */
 

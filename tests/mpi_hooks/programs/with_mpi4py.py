@@ -1,4 +1,5 @@
 """Moves GPU buffers and Python objects between two ranks, as a program with CuPy arrays would."""
+
 import ctypes
 import random
 
@@ -22,7 +23,11 @@ class Array:
         call(cuda.cuMemcpyHtoD_v2, self.address, contents, self.size)
         call(cuda.cuCtxSynchronize)
         self.__cuda_array_interface__ = {
-            "shape": (len(contents),), "typestr": "|u1", "data": (self.address.value, False), "version": 2}
+            "shape": (len(contents),),
+            "typestr": "|u1",
+            "data": (self.address.value, False),
+            "version": 2,
+        }
 
     def read(self):
         contents = ctypes.create_string_buffer(self.size.value)

@@ -5,7 +5,7 @@
 
 #include <random>
 
-#include "tests/support/scratch_folder.hpp"
+#include "tests/support/command.hpp"
 #include "tests/virtual_node/support.hpp"
 
 namespace plait::test {

@@ -12,7 +12,7 @@ struct ManualStream : gpu::Stream {
   void copy(gpu::Address /*to*/, gpu::Address /*from*/, std::size_t bytes) override {
     ended += bytes == 0 ? 1 : 0;
   }
-  bool pop_finished() override { return ended > 0 && ended-- > 0; }
+  bool pop_finished() override { return std::exchange(ended, std::max(ended - 1, 0)) > 0; }
   void wait() override {}
 
   int ended = 0;
@@ -38,7 +38,7 @@ TEST(Channel, APostingOfAbsurdLengthIsNoWork) {
   const auto channel = std::make_unique<Channel>();
   channel->posted = 1;
   channel->end = channel->posting(0).length = 100;
-  EXPECT_EQ(channel->head()->rest, 100U);
+  EXPECT_EQ(channel->head().value_or(Channel::Head{}).rest, 100U);
   channel->posting(0).length = ~0ULL;
   EXPECT_FALSE(channel->head());
 }

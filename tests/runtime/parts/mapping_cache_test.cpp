@@ -31,6 +31,7 @@ struct FussyContext : gpu::Context {
     return {};
   }
   gpu::IpcHandle export_ipc(gpu::Address /*allocation*/) override { return {}; }
+  void see_remote_writes() override {}
   void synchronize_memory_operations(gpu::Address /*allocation*/) override {}
 
   std::shared_ptr<int> open = std::make_shared<int>();

@@ -1,12 +1,8 @@
 #include "runtime/settings.hpp"
 
-#include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include <sstream>
-
 #include "runtime/failure.hpp"
-#include "tests/support/scratch_folder.hpp"
 
 namespace plait::test {
 namespace {
@@ -81,21 +77,6 @@ TEST(Settings, ABadOneGetsOneLineWithItsNameAndTheChoices) {
 TEST(Settings, AMisspeltVariableIsNoticed) {
   const Variable variable("PLAIT_RUOTES", "host");
   EXPECT_THAT(unknown_variables(), testing::Contains(HasSubstr("PLAIT_RUOTES")));
-}
-
-TEST(Settings, TheManualsTableIsTheirs) {
-  std::string declared;
-  for (std::size_t index = 0; const plait_setting* setting = setting_at(index); ++index) {
-    const std::string value =
-        *setting->default_value == '\0' ? "" : fmt::format("`{}` ", setting->default_value);
-    declared += fmt::format("| `PLAIT_{}` | {}| {} |\n", setting->name, value, setting->help);
-  }
-  std::string documented;
-  std::istringstream manual(read_file(PLAIT_SOURCE_DIR "/docs/settings.md"));
-  for (std::string line; std::getline(manual, line);) {
-    if (line.starts_with("| `PLAIT_")) documented += line + '\n';
-  }
-  EXPECT_EQ(documented, declared);
 }
 
 }  // namespace

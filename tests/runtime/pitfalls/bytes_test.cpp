@@ -74,7 +74,9 @@ TEST_P(Completion, MeansThatEveryRouteHasLanded) {
           EXPECT_CUDA(rank.index == 0 ? cuMemsetD8Async(buffer.address, 0, buffer.size, stream)
                                       : cuMemcpyAsync(snapshot.address, buffer.address, buffer.size, stream));
           EXPECT_CUDA(cuStreamSynchronize(stream));
-          EXPECT_TRUE(rank.index == 0 || snapshot.holds(round));
+          if (rank.index == 1) {
+            EXPECT_TRUE(snapshot.holds(round));
+          }
           rank.barrier();
         }
       }));

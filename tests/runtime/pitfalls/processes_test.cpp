@@ -175,7 +175,10 @@ plait_status exchange(const Client& client, const Span& buffer, const Ticket& ti
 }
 
 TEST_P(Killed, APeerGivesAnErrorAndTheOthersGoOn) {
-  Job job{.ranks = 3, .variables_of = one_gpu_each(3), .statuses = {{2, 128 + SIGKILL}}};
+  Job job{.ranks = 3,
+          .variables = {"PLAIT_MAPPING_IDLE=600000"},
+          .variables_of = one_gpu_each(3),
+          .statuses = {{2, 128 + SIGKILL}}};
   job.run(with_clients([](Rank& rank, const Client& client) {
     const Buffer buffer(8 * kMiB);
     const std::array shared{client.share(0, buffer), client.share(1, buffer), client.share(2, buffer)};
@@ -189,7 +192,10 @@ TEST_P(Killed, APeerGivesAnErrorAndTheOthersGoOn) {
     EXPECT_THAT(status, testing::AnyOf(PLAIT_ERROR_PEER_LOST, PLAIT_ERROR_UNREACHABLE)) << plait_last_error();
     EXPECT_LT(microseconds_now() - rank.news(), 1e6);
     // The dead one's ring and buffer are let go.
-    EXPECT_TRUE(eventually([] { return usage().pinned_bytes <= 2 * (16 * kMiB) && open_mappings() <= 1; }));
+    const std::uint64_t mappings =
+        on_hip() ? 5 : 2;  // the other's buffer and probe; HIP maps three rings so too
+    EXPECT_TRUE(
+        eventually([&] { return usage().pinned_bytes <= 2 * (16 * kMiB) && open_mappings() <= mappings; }));
     rank.barrier();
     const Buffer fresh(16 * kMiB);
     for (const Way way : kBothWays) client.warm_up(0, 1, way, fresh);
@@ -245,7 +251,7 @@ TEST(StartUp, ARankWithNoGpuIsToldSo) {
   Job{.ranks = 1, .variables = {"CUDA_VISIBLE_DEVICES="}}.run([](Rank&) {
     plait_runtime* runtime = nullptr;
     EXPECT_EQ(plait_open(nullptr, &runtime), PLAIT_ERROR_NO_GPU);
-    EXPECT_THAT(plait_last_error(), HasSubstr("CUDA_ERROR_NO_DEVICE"));
+    EXPECT_THAT(plait_last_error(), HasSubstr(on_hip() ? "hipErrorNoDevice" : "CUDA_ERROR_NO_DEVICE"));
   });
 }
 

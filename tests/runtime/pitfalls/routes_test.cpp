@@ -8,7 +8,7 @@
 
 #include "paths/gpu/driver.hpp"
 #include "tests/runtime/observe.hpp"
-#include "tests/support/scratch_folder.hpp"
+#include "tests/support/command.hpp"
 
 namespace plait::test {
 namespace {
@@ -76,6 +76,7 @@ TEST(Masks, InAnotherOrderOrByUuidNameTheSameGpus) {
     if (rank.index == 0) {
       use_device(0);
       const auto uuid_of = [](int device) {
+        if (on_hip()) return std::to_string(std::array{3, 2, 0}.at(device));
         gpu::Uuid uuid{};
         EXPECT_CUDA(cuDeviceGetUuid(reinterpret_cast<CUuuid*>(uuid.data()), device));
         return gpu::to_string(uuid);
@@ -95,7 +96,7 @@ TEST(Masks, InAnotherOrderOrByUuidNameTheSameGpus) {
 TEST(Masks, ByCgroupLeaveTheStagedRoutes) {
   Job job = with_faults("no-ipc");
   job.variables_of = one_gpu_each(2);
-  EXPECT_THAT(log_of(job, {.host = true}), HasSubstr("cuIpcOpenMemHandle failed"));
+  EXPECT_THAT(log_of(job, {.host = true}), HasSubstr("IpcOpenMemHandle failed"));
 }
 
 TEST(Masks, LeaveAloneAGpuOnWhichAnotherJobComputes) {
@@ -118,7 +119,7 @@ TEST(Masks, LeaveAloneAGpuOnWhichAnotherJobComputes) {
 
 TEST(RelayGpu, ThatIsFullIsLeftOut) {
   EXPECT_THAT(log_of(with_faults("full:2,full:3"), {.direct = true, .host = true}),
-              HasSubstr("CUDA_ERROR_OUT_OF_MEMORY"));
+              ContainsRegex("OUT_OF_MEMORY|OutOfMemory"));
 }
 
 TEST(RelayGpu, WhoseRankIsBusyOrGoneStillRelaysAndNothingMoreIsAllocated) {
@@ -186,7 +187,7 @@ TEST(ShortOfMemory, AFullDevShmCostsOnlyTheRelays) {
 
 TEST(ShortOfMemory, RefusedPinningCostsTheHostRoute) {
   EXPECT_THAT(log_of(with_faults("no-pinning"), {.direct = true, .relay = true}),
-              ContainsRegex("through host: cuMemHostRegister failed"));
+              ContainsRegex("through host: \\w+HostRegister failed"));
 }
 
 TEST(ShortOfMemory, TheHostRingShrinksToWhatCanBeHad) {
@@ -204,6 +205,7 @@ TEST(ShortOfMemory, TheHostRingShrinksToWhatCanBeHad) {
 TEST(NoP2p, TheHostRouteCarriesAll) { log_of({.node = "rtx4090x4"}, {.host = true}); }
 
 TEST(OneGpu, ItsMigSlicesMeetThroughTheHost) {
+  if (on_hip()) GTEST_SKIP() << "MIG is NVIDIA's";
   log_of({.variables = {"CUDA_VISIBLE_DEVICES=0"},
           .variables_of = {{0, {"VIRTUAL_NODE_FAULTS=mig:0"}}, {1, {"VIRTUAL_NODE_FAULTS=mig:1"}}}},
          {.host = true});
@@ -214,6 +216,7 @@ TEST(OneGpu, TwoRanksOnItMakeLocalCopies) {
 }
 
 TEST(Budget, HoldsWhenEveryRankSendsToEveryOther) {
+  static constexpr std::size_t kWitness = 64 << 10;  // by which Plait notices that HIP has reset a device
   Job{.ranks = 4}.run(with_clients([](Rank& rank, const Client& client) {
     // The first message to memory that cannot be mapped waits until all the rings have been made.
     const Buffer buffer(40 * kMiB, Memory::pooled);
@@ -232,7 +235,8 @@ TEST(Budget, HoldsWhenEveryRankSendsToEveryOther) {
     EXPECT_LE(used.peak_pinned_bytes, rank.count * ring) << "one ring of its own, and one of each peer's";
     EXPECT_LE(ring, 32 * kMiB);
     for (int gpu = 0; gpu < rank.count; ++gpu) {
-      EXPECT_LE(used.peak_device_bytes[gpu], gpu == rank.index ? buffer.size + 2 * kMiB : 16 * kMiB)
+      EXPECT_LE(used.peak_device_bytes[gpu],
+                gpu == rank.index ? buffer.size + 2 * kMiB + kWitness : 16 * kMiB)
           << "GPU " << gpu;
     }
   }));
@@ -259,7 +263,7 @@ TEST(SlowRoute, IsExplainedInTheSummary) {
     client.send_and_check(0, 1, Way::put, Buffer(kMiB), 1);
     client.send_and_check(0, 1, Way::get, Buffer(kMiB, Memory::vmm), 2);
   }));
-  EXPECT_THAT(summary, ContainsRegex("fell back 1x: no direct route .* cuIpcOpenMemHandle failed"));
+  EXPECT_THAT(summary, ContainsRegex("fell back 1x: no direct route .*IpcOpenMemHandle failed"));
   EXPECT_THAT(summary, ContainsRegex("fell back 1x: .*buffer cannot be mapped"));
 }
 

@@ -19,6 +19,7 @@ struct VisibleGpu {
 struct Machine {
   std::vector<VisibleGpu> gpus;  // in CUDA's order
   int reachable = 0;             // the GPUs that NVML may open, whatever the mask; 0 without NVML
+  bool is_amd = false;
 };
 
 // Empty if a setting is bad.
@@ -34,6 +35,9 @@ void check_shared_memory(const std::string& ledger_path, Findings& findings);
 
 // Sends patterns through pinned memory, and over each link that the driver claims, from a process a GPU.
 void check_routes(const Machine& machine, const Settings& settings, Patience patience, Findings& findings);
+
+// Sends a pattern over each rail to itself.
+void check_rails(const Settings& settings, Patience patience, Findings& findings);
 
 // `libucp` is a file, or empty for the one that a program would load.
 void check_ucx(const Machine& machine, const std::string& libucp, Patience patience, Findings& findings);

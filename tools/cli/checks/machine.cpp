@@ -1,7 +1,8 @@
 #include <fmt/format.h>
 
-#include "paths/gpu/vendor_library.hpp"
+#include "paths/gpu/driver.hpp"
 #include "runtime/discovery/profile_store.hpp"
+#include "scheduler/claims.hpp"
 #include "scheduler/node_json.hpp"
 #include "tools/cli/checks/checks.hpp"
 
@@ -14,11 +15,8 @@ void survey_driver(const Parent& parent) {
   const auto driver = gpu::load_driver();
   Words uuids;
   for (const gpu::Device& device : driver->devices()) uuids.push_back(gpu::to_string(device.uuid));
-  int (*get_version)(int*) = nullptr;
-  gpu::VendorLibrary("libcuda.so.1").bind(get_version, "cuDriverGetVersion");
-  int version = 0;
-  get_version(&version);
-  parent.send({{"uuids", uuids}, {"cuda", fmt::format("{}.{}", version / 1000, version % 1000 / 10)}});
+  parent.send(
+      {{"uuids", uuids}, {"version", driver->version()}, {"amd", driver->vendor() == gpu::Vendor::amd}});
 }
 
 bool is_busy(const Gpu& gpu) try { return !compute_processes(gpu.uuid).empty(); } catch (const gpu::Error&) {
@@ -50,6 +48,20 @@ void judge_profile(const std::string& origin, const Words& notes, Findings& find
   }
 }
 
+// HIP folds a process's streams onto few hardware queues, where one route's copy may wait behind another's.
+void judge_queues(const Machine& machine, Findings& findings) {
+  constexpr long kUsualQueues = 4;
+  const char* setting = std::getenv("GPU_MAX_HW_QUEUES");
+  const long queues = setting != nullptr ? std::strtol(setting, nullptr, 10) : kUsualQueues;
+  const long routes = std::min(machine.reachable, kMaxRoutes);
+  findings.push_back(
+      queues >= routes
+          ? Finding{Level::ok, "queues", fmt::format("{} hardware queues for {} routes", queues, routes)}
+          : Finding{Level::note, "queues",
+                    fmt::format("a pair has {} routes, and HIP {} hardware queues", routes, queues),
+                    fmt::format("see whether GPU_MAX_HW_QUEUES={} raises what plait measure finds", routes)});
+}
+
 // A GPU that the node does not list, such as a MIG slice, has no P2P.
 Machine place_on(const Node& node, const Words& uuids, const std::vector<bool>& busy) {
   Machine machine{.reachable = node.gpu_count()};
@@ -65,15 +77,19 @@ Machine place_on(const Node& node, const Words& uuids, const std::vector<bool>& 
   return machine;
 }
 
-Machine check_node(const Words& uuids, const Settings& settings, Patience patience, Findings& findings) try {
+Machine check_node(const Words& uuids, bool is_amd, const Settings& settings, Patience patience,
+                   Findings& findings) try {
   const Json survey = Child(patience, [&](const Parent& parent) { survey_node(parent, settings); }).receive();
   const Node node = node_from_json(nlohmann::ordered_json(survey.at("node")));
-  findings.push_back({Level::ok, "nvml", fmt::format("{} x {}", node.gpu_count(), node.gpus.front().model)});
+  findings.push_back({Level::ok, is_amd ? "kfd" : "nvml",
+                      fmt::format("{} x {}", node.gpu_count(), node.gpus.front().model)});
   judge_profile(survey.at("origin"), survey.at("notes"), findings);
   return place_on(node, uuids, survey.at("busy"));
 } catch (const std::exception& error) {
-  findings.push_back({Level::failure, "nvml", fmt::format("the links are unknown: {}", error.what()),
-                      "make nvidia-smi work; a container needs NVIDIA_DRIVER_CAPABILITIES=compute,utility"});
+  findings.push_back(
+      {Level::failure, is_amd ? "kfd" : "nvml", fmt::format("the links are unknown: {}", error.what()),
+       is_amd ? "let the job read /sys/class/kfd"
+              : "make nvidia-smi work; a container needs NVIDIA_DRIVER_CAPABILITIES=compute,utility"});
   return place_on({}, uuids, {});
 }
 
@@ -84,13 +100,16 @@ std::optional<Machine> check_machine(const Settings& settings, Patience patience
   const Words uuids = survey.at("uuids");
   findings.push_back(
       {Level::ok, "driver",
-       fmt::format("CUDA {}; visible GPUs: {}", survey.at("cuda").get<std::string>(), uuids.size())});
-  return check_node(uuids, settings, patience, findings);
+       fmt::format("{}; visible GPUs: {}", survey.at("version").get<std::string>(), uuids.size())});
+  Machine machine = check_node(uuids, survey.at("amd"), settings, patience, findings);
+  machine.is_amd = survey.at("amd");
+  if (machine.is_amd) judge_queues(machine, findings);
+  return machine;
 } catch (const std::exception& error) {
-  findings.push_back(
-      {Level::failure, "driver", error.what(),
-       "check nvidia-smi and CUDA_VISIBLE_DEVICES; with no GPU, try plait run --virtual a100x4 -- "
-       "plait doctor"});
+  findings.push_back({Level::failure, "driver", error.what(),
+                      "check nvidia-smi or rocm-smi, and the masks of visible devices; with no GPU, try "
+                      "plait run --virtual a100x4 -- "
+                      "plait doctor"});
   return std::nullopt;
 }
 

@@ -34,6 +34,11 @@ std::string usual_libucp() {
     std::error_code unreadable;
     if (exists(folder / kName, unreadable)) return folder / kName;
   }
+  for (const std::filesystem::path folder : split(variable("PATH"), ':')) {
+    std::error_code unreadable;
+    const auto library = folder.parent_path() / "lib" / kName;
+    if (exists(folder / "ucx_info", unreadable) && exists(library, unreadable)) return library;
+  }
   return kName;
 }
 

@@ -87,7 +87,8 @@ std::uint64_t bytes_moved() {
   plait_runtime* runtime = nullptr;
   if (plait_open(nullptr, &runtime) != PLAIT_OK) throw std::runtime_error("Plait's runtime does not open");
   std::uint64_t bytes = 0;
-  for (const plait_route route : {PLAIT_ROUTE_DIRECT, PLAIT_ROUTE_RELAY, PLAIT_ROUTE_HOST}) {
+  for (const plait_route route :
+       {PLAIT_ROUTE_DIRECT, PLAIT_ROUTE_RELAY, PLAIT_ROUTE_HOST, PLAIT_ROUTE_FABRIC}) {
     bytes += plait_bytes_moved(runtime, route);
   }
   plait_close(runtime);

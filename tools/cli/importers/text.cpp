@@ -90,9 +90,9 @@ std::string without_markdown(std::string text) {
 }
 
 std::string printable(std::string_view text) {
-  constexpr std::size_t kMaxBytes = 100;
+  constexpr std::size_t kMaxWidth = 100;
   // fmt escapes all that cannot be shown; its quotes, and the escapes that only they need, go again.
-  const std::string quoted = fmt::format("{:?}", text.substr(0, kMaxBytes));
+  const std::string quoted = fmt::format("{:?}", fmt::format("{:.{}}", text, kMaxWidth));
   std::string shown;
   for (std::size_t i = 1; i + 1 < quoted.size(); ++i) {
     if (quoted[i] == '\\' && (quoted[i + 1] == '"' || quoted[i + 1] == '\\')) ++i;

@@ -102,7 +102,9 @@ bool must_wait(const Session& session, const Issuer& issuer, const End& to, cons
   const bool within_host = from.place == kHost && to.place == kHost;
   if (to.pageable || within_host || (from.pageable && bytes > kBounceBuffer)) return true;
   if (!issuer.blocking) return false;
-  if (issuer.synchronous_memory || to.synchronous || from.synchronous) return true;
+  const bool flagged =
+      issuer.needs_both_synchronous ? to.synchronous && from.synchronous : to.synchronous || from.synchronous;
+  if (issuer.synchronous_memory || flagged) return true;
   // On hardware the bounce buffer drains within microseconds, and most programs count on that.
   if (from.pageable) return !session.settings().reorder_seed;
   return from.place == kHost || to.place == kHost;
@@ -119,7 +121,8 @@ void copy(Session& session, const Issuer& issuer, Address to, Address from, std:
   if (bytes == 0) return;
   End target = resolve(session, issuer, to, bytes, &Region::writers);
   End source = resolve(session, issuer, from, bytes, &Region::readers);
-  const Path path = path_between(issuer.stream.gpu, source, target);
+  Path path = path_between(issuer.stream.gpu, source, target);
+  path.by_kernel = issuer.by_kernel;
   require(!session.faults().fails_copy(path), Reason::copy_failed);
 
   const bool waits = must_wait(session, issuer, target, source, bytes);

@@ -11,7 +11,9 @@ struct Issuer {
   Stream& stream;
   GpuSet peers;   // the GPUs whose ordinary allocations it has been given access to
   bool blocking;  // a call without "Async" in its name, which still returns early where a real driver's does
-  bool synchronous_memory;  // as if every region were Region::synchronous
+  bool synchronous_memory;              // as if every region were Region::synchronous
+  bool needs_both_synchronous = false;  // HIP's rule for a blocking copy between devices
+  bool by_kernel = false;
 };
 
 // These throw Refusal, and have then queued nothing.

@@ -21,18 +21,22 @@ struct Model {
   int nvlink_version;
   std::uint64_t memory_gib;
   double local_copy_gbps;  // nominal: a little under half the memory's rate, as a copy reads and writes
+  int xgmi_raw_gbps = 0;
 };
 
 // The last one stands for any other model too.
-constexpr std::array<Model, 9> kModels{{{"P100", 6, 0, 1, 16, 260},
-                                        {"V100", 7, 0, 2, 32, 390},
-                                        {"H100", 9, 0, 4, 80, 1300},
-                                        {"H200", 9, 0, 4, 140, 1900},
-                                        {"H800", 9, 0, 4, 80, 1300},
-                                        {"B200", 10, 0, 5, 180, 3200},
-                                        {"4090", 8, 9, 3, 24, 450},
-                                        {"3090", 8, 6, 3, 24, 410},
-                                        {"A100", 8, 0, 3, 40, 690}}};
+constexpr std::array<Model, 12> kModels{{{"MI1", 9, 8, 0, 32, 500, 46},
+                                         {"MI2", 9, 10, 0, 64, 700, 50},
+                                         {"MI3", 9, 402, 0, 192, 2100, 64},
+                                         {"P100", 6, 0, 1, 16, 260},
+                                         {"V100", 7, 0, 2, 32, 390},
+                                         {"H100", 9, 0, 4, 80, 1300},
+                                         {"H200", 9, 0, 4, 140, 1900},
+                                         {"H800", 9, 0, 4, 80, 1300},
+                                         {"B200", 10, 0, 5, 180, 3200},
+                                         {"4090", 8, 9, 3, 24, 450},
+                                         {"3090", 8, 6, 3, 24, 410},
+                                         {"A100", 8, 0, 3, 40, 690}}};
 
 constexpr int kFirstBus = 0x10;
 constexpr int kBusStride = 4;
@@ -97,7 +101,7 @@ Hardware::Hardware(Node node, const std::string& id) : node_(std::move(node)) {
     const auto uuid = make_uuid(id + "/" + node_.name, index);
     gpus_.push_back({marked_virtual(name, variant), uuid, to_text(uuid), kFirstBus + kBusStride * index,
                      model.major, model.minor, model.nvlink_version, model.memory_gib << 30,
-                     model.local_copy_gbps});
+                     model.local_copy_gbps, model.xgmi_raw_gbps});
   }
 }
 
@@ -140,5 +144,7 @@ std::vector<int> Hardware::visible_gpus(const char* mask) const {
   }
   return visible;
 }
+
+bool Hardware::is_amd() const { return vnode::is_amd(node_); }
 
 }  // namespace plait::vnode

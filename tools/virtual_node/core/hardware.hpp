@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -20,6 +21,10 @@ struct GpuFacts {
   int nvlink_version = 0;
   std::uint64_t memory_bytes = 0;
   double local_copy_gbps = 0;
+  int xgmi_raw_gbps = 0;  // of one link
+
+  // AMD's GPUs have this in the place of a UUID, and their gfx version is major x 10000 + minor.
+  std::uint64_t serial() const { return std::bit_cast<std::array<std::uint64_t, 2>>(uuid)[0]; }
 };
 
 class Hardware {
@@ -31,6 +36,7 @@ class Hardware {
   Hardware(Node node, const std::string& id);
 
   const Node& node() const { return node_; }
+  bool is_amd() const;
   int gpu_count() const { return node_.gpu_count(); }
   const GpuFacts& gpu(int index) const { return gpus_.at(index); }
   // Null if the pair has no P2P.

@@ -48,3 +48,14 @@ int virtual_node_set_faults(const char* faults) {
     session.faults() = Faults(parse_faults(faults, session.hardware().gpu_count()));
   });
 }
+
+int virtual_node_find_device_memory(const void* address, std::uint64_t length, void** bytes, int* gpu) {
+  return inspect([&](Session& session) {
+    const auto begin = reinterpret_cast<Address>(address);
+    const Region* region = session.memory().find(begin);
+    const bool found = region != nullptr && region->place != kHost && region->kind != Region::Kind::managed &&
+                       length <= region->end() - begin;
+    *bytes = found ? region->backing->data() + (begin - region->base) : nullptr;
+    *gpu = found ? region->place : kHost;
+  });
+}

@@ -34,7 +34,8 @@ Region* Memory::find(Address address) {
 
 Region& Memory::starting_at(Address base, std::initializer_list<Region::Kind> kinds) {
   Region* region = find(base);
-  require(region != nullptr && region->base == base && std::ranges::count(kinds, region->kind) > 0);
+  require(region != nullptr);
+  require(region->base == base && std::ranges::count(kinds, region->kind) > 0);
   return *region;
 }
 

@@ -13,6 +13,11 @@ enum class Row { port_out, port_in, slot_up, slot_down, slot_both, host_up, host
 int resource(Row row, int index) { return (kMaxGpus + static_cast<int>(row)) * kMaxGpus + index; }
 int link_resource(int from, int to) { return from * kMaxGpus + to; }
 
+// What holds one copy on a pair below the rate of its links: that of an engine, or that of a kernel.
+int pace_resource(int from, int to, bool by_kernel) {
+  return (kMaxGpus + 9 + (by_kernel ? kMaxGpus : 0) + from) * kMaxGpus + to;
+}
+
 // A GPU's engines, after those of its peers.
 enum Engine { to_host = 2 * kMaxGpus, from_host, to_switch, local };
 
@@ -44,7 +49,10 @@ Resources::Resources(const Hardware& hardware) : hardware_(hardware), capacities
   }
   for (const Link& link : node.links) {
     for (const auto& [from, to] : {std::pair{link.a, link.b}, std::pair{link.b, link.a}}) {
-      capacities_[link_resource(from, to)] = link.gbps_from(from);
+      capacities_[link_resource(from, to)] = link.capacity_from(from);
+      capacities_[pace_resource(from, to, false)] = link.gbps_from(from);
+      capacities_[pace_resource(from, to, true)] =
+          link.kernel_gbps > 0 ? link.kernel_gbps : link.gbps_from(from);
       if (link.kind != LinkKind::nvswitch) continue;
       for (const int port : {resource(Row::port_out, from), resource(Row::port_in, to)}) {
         capacities_[port] = std::max(capacities_[port], link.gbps_from(from));
@@ -78,18 +86,21 @@ void Resources::list(const Path& path, std::vector<int>& resources) const {
     resources.push_back(resource(Row::memory, path.issuer));
     return;
   }
-  list_leg(path.from, middle, resources);
-  list_leg(middle, path.to, resources);
+  list_leg(path.from, middle, path.by_kernel, resources);
+  list_leg(middle, path.to, path.by_kernel, resources);
 }
 
-void Resources::list_leg(int from, int to, std::vector<int>& resources) const {
+void Resources::list_leg(int from, int to, bool by_kernel, std::vector<int>& resources) const {
   if (from == to) return;
   const auto add = [&](Row one_way, Row both_ways, int index) {
     resources.insert(resources.end(), {resource(one_way, index), resource(both_ways, index)});
   };
   if (from != kHost && to != kHost) {
-    resources.push_back(link_resource(from, to));
-    const LinkKind kind = hardware_.link(from, to)->kind;
+    const Link& link = *hardware_.link(from, to);
+    const LinkKind kind = link.kind;
+    resources.push_back(link_resource(from, link.through < 0 ? to : link.through));
+    if (link.through >= 0) resources.push_back(link_resource(link.through, to));
+    if (link.through >= 0 || link.kernel_gbps > 0) resources.push_back(pace_resource(from, to, by_kernel));
     if (kind == LinkKind::nvswitch) {
       resources.insert(resources.end(), {resource(Row::port_out, from), resource(Row::port_in, to)});
     }

@@ -12,6 +12,7 @@ struct Path {
   int from;
   int to;
   bool through_host;  // the driver's own way between GPUs that have no access to each other
+  bool by_kernel = false;
 
   bool touches_host() const { return through_host || from == kHost || to == kHost; }
   // Whether it uses this pair's direct link.
@@ -23,7 +24,7 @@ class Resources {
  public:
   static constexpr int kEnginesPerGpu = 2 * kMaxGpus + 4;
   static constexpr int kEngines = kMaxGpus * kEnginesPerGpu;
-  static constexpr int kCount = kMaxGpus * (kMaxGpus + 9);
+  static constexpr int kCount = kMaxGpus * (3 * kMaxGpus + 9);
 
   explicit Resources(const Hardware& hardware);
 
@@ -36,7 +37,7 @@ class Resources {
   static std::vector<int> of_link(int gpu, int other);
 
  private:
-  void list_leg(int from, int to, std::vector<int>& resources) const;
+  void list_leg(int from, int to, bool by_kernel, std::vector<int>& resources) const;
 
   const Hardware& hardware_;
   std::vector<double> capacities_;

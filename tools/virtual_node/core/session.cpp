@@ -30,6 +30,23 @@ int launcher_rank() {
   return 0;
 }
 
+Nanos duration_of(Cost cost, const CopyCosts& costs) {
+  switch (cost) {
+    case Cost::setup:
+      return kSetupCost;
+    case Cost::copy:
+      return from_seconds(costs.call);
+    case Cost::record:
+      return from_seconds(costs.record);
+    case Cost::query:
+      // A loop of queries must let time pass, whatever the description says.
+      return std::max(from_seconds(costs.query), kLookupCost);
+    case Cost::lookup:
+      break;
+  }
+  return kLookupCost;
+}
+
 [[gnu::destructor]] void leave_at_exit() {
   if (Session* session = Session::current()) session->at_exit();
 }
@@ -121,6 +138,8 @@ void Session::pause(Nanos duration) {
   clock_.spend(duration);  // cannot throw: the Call has taken a seat
   mutex_.lock();
 }
+
+Call::Call(Session& session, Cost cost) : Call(session, duration_of(cost, session.hardware().node().costs)) {}
 
 Call::Call(Session& session, Nanos cost) : lock_(session.mutex_, std::defer_lock) {
   session.clock().spend_soon(cost);

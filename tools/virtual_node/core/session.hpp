@@ -81,10 +81,13 @@ class Session {
   std::mutex mutex_;
 };
 
+enum class Cost { lookup, setup, copy, record, query };
+
 // A call into a driver: it spends the cost, and then has the process's state to itself.
 class Call {
  public:
   Call(Session& session, Nanos cost);
+  Call(Session& session, Cost cost);
 
  private:
   Inside inside_;

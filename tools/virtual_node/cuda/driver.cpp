@@ -33,23 +33,6 @@ CUresult code_for(Reason reason) {
   return CUDA_ERROR_UNKNOWN;
 }
 
-Nanos duration_of(Cost cost, const CopyCosts& costs) {
-  switch (cost) {
-    case Cost::setup:
-      return kSetupCost;
-    case Cost::copy:
-      return from_seconds(costs.call);
-    case Cost::record:
-      return from_seconds(costs.record);
-    case Cost::query:
-      // A loop of queries must let time pass, whatever the description says.
-      return std::max(from_seconds(costs.query), kLookupCost);
-    case Cost::lookup:
-      break;
-  }
-  return kLookupCost;
-}
-
 }  // namespace
 
 Driver::Driver(Session& node, std::vector<int> visible) : session(node), gpus(std::move(visible)) {
@@ -71,7 +54,7 @@ CUresult enter(Cost cost, CUresult (*body)(void*, Driver&), void* data) noexcept
   // A forked child has its parent's driver, and may not use it.
   if (driver == nullptr || &driver->session != Session::current()) return CUDA_ERROR_NOT_INITIALIZED;
   try {
-    const Call call(driver->session, duration_of(cost, driver->session.hardware().node().costs));
+    const Call call(driver->session, cost);
     if (cost != Cost::lookup && driver->session.faults().has(Fault::Kind::sticky)) {
       // Nothing runs in a context that has reported such an error.
       driver->session.streams().wait_for_all();
@@ -96,7 +79,7 @@ CUresult cuInit(unsigned flags) {
   if (flags != 0) return CUDA_ERROR_INVALID_VALUE;
   if (the_driver == nullptr) {
     Session* session = Session::attach();
-    if (session == nullptr) return CUDA_ERROR_NO_DEVICE;
+    if (session == nullptr || session->hardware().is_amd()) return CUDA_ERROR_NO_DEVICE;
     const Inside inside;
     auto visible = session->hardware().visible_gpus(std::getenv("CUDA_VISIBLE_DEVICES"));
     if (visible.empty()) return CUDA_ERROR_NO_DEVICE;

@@ -108,8 +108,6 @@ class Turn {
   std::shared_ptr<Queue> queue_;
 };
 
-enum class Cost { lookup, setup, copy, record, query };
-
 CUresult enter(Cost cost, CUresult (*body)(void*, Driver&), void* data) noexcept;
 
 // Runs the body of a driver call, which throws its refusals. One that is often refused returns them instead.

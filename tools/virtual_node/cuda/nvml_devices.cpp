@@ -42,7 +42,8 @@ nvmlPciInfo_t nvml::pci_info(int bus) {
 }
 
 nvmlReturn_t nvmlInit_v2() {
-  if (Session::attach() == nullptr) return NVML_ERROR_DRIVER_NOT_LOADED;
+  if (Session::attach() == nullptr || Session::current()->hardware().is_amd())
+    return NVML_ERROR_DRIVER_NOT_LOADED;
   ++users;
   return NVML_SUCCESS;
 }

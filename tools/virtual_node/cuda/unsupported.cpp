@@ -1,5 +1,5 @@
-// Calls that libraries link to, for what a virtual GPU lacks: kernels, graphs, and pools other than its own.
-// They read no argument, so one signature serves them all and cuda.h stays out.
+// Calls that libraries link to, for what a virtual GPU lacks: kernels, graphs, foreign pools and a NIC's
+// writes. They read no argument, so one signature serves them all and cuda.h stays out.
 
 namespace {
 constexpr int kNotSupported = 801;  // CUDA_ERROR_NOT_SUPPORTED
@@ -8,6 +8,7 @@ constexpr int kNotSupported = 801;  // CUDA_ERROR_NOT_SUPPORTED
 #define PLAIT_UNSUPPORTED(name) \
   extern "C" int name() { return kNotSupported; }
 
+PLAIT_UNSUPPORTED(cuFlushGPUDirectRDMAWrites)
 PLAIT_UNSUPPORTED(cuGraphLaunch)
 PLAIT_UNSUPPORTED(cuLaunchKernel)
 PLAIT_UNSUPPORTED(cuMemGetHandleForAddressRange)
