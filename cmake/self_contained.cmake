@@ -19,6 +19,9 @@ endif()
 
 install(CODE "set(private \"\${CMAKE_INSTALL_PREFIX}/${private_folder}\")" COMPONENT libraries)
 install(CODE [[
+  if(POLICY CMP0207)
+    cmake_policy(SET CMP0207 NEW)
+  endif()
   file(GET_RUNTIME_DEPENDENCIES EXECUTABLES $<TARGET_FILE:plait_cli> RESOLVED_DEPENDENCIES_VAR libraries
        PRE_EXCLUDE_REGEXES "^(ld-linux|lib(c|m|dl|rt|pthread|plait)[.])")
   file(INSTALL ${libraries} DESTINATION "${private}" FOLLOW_SYMLINK_CHAIN)

@@ -27,6 +27,14 @@ TEST_F(Tree, LeavesAProgramItsOwnCxxLibrary) {
                            Not(HasSubstr("libfmt"))));
 }
 
+TEST_F(Tree, FindsAnMpiThatIsOnNoLibraryPathOnlyForItsOwnParts) {
+  EXPECT_THAT(shell("plait run --virtual a100x4 -- mpirun -n 2 plait-bandwidth --sizes 1M"),
+              HasSubstr("1048576"));
+  EXPECT_EQ(shell("plait run --mpi-hook -- /bin/echo started"), "started\n");
+  EXPECT_THAT(shell("LD_LIBRARY_PATH=/mine plait run -- printenv LD_LIBRARY_PATH"),
+              Not(testing::EndsWith("/lib\n")));
+}
+
 TEST_F(Tree, KeepsTheVirtualNodeOffTheLibraryPath) {
   EXPECT_EQ(shell(R"(cd "$prefix"; find . -name 'libcuda*' -o -name 'libnvidia*' | xargs dirname | uniq)"),
             "./lib/plait/virtual\n");

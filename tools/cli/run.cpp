@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
@@ -19,6 +20,8 @@
 
 namespace plait::cli {
 namespace {
+
+constexpr const char* kHook = "libplait_mpi.so";
 
 struct RunRequest {
   NodeChoice node;
@@ -106,31 +109,51 @@ void reach_older_ucx(bool stock) {
   if (std::filesystem::exists(folder + "/" + name)) set_preloaded(folder, name, !stock);
 }
 
-// Hydra is MPICH's launcher, whatever name it is called by.
-bool is_hydra(const std::string& program) {
+// With links followed; empty if there is none.
+std::filesystem::path find_program(const std::string& program) {
   const Words folders = program.find('/') == std::string::npos ? List("PATH", ':').items() : Words{""};
   for (const std::filesystem::path folder : folders) {
-    if (exists(folder / program)) return canonical(folder / program).extension() == ".hydra";
+    if (exists(folder / program)) return canonical(folder / program);
   }
-  return false;
+  return {};
 }
 
-void select_mpi_hook(const RunRequest& request, const std::string& program) {
-  const std::string name = "libplait_mpi.so";
-  const auto is_built = [&](const std::string& family) {
-    return std::filesystem::exists(library_folder(family) + "/" + name);
-  };
+std::string hook_of(const std::string& family) { return library_folder(family) + "/" + kHook; }
+
+// Hydra is MPICH's launcher, whatever name it is called by.
+std::string mpi_family(const RunRequest& request, const std::string& program) {
+  if (!request.mpi_hook.empty() && request.mpi_hook != "auto") return request.mpi_hook;
+  const bool is_hydra = find_program(program).extension() == ".hydra";
+  return is_hydra || !std::filesystem::exists(hook_of("openmpi")) ? "mpich" : "openmpi";
+}
+
+void select_mpi_hook(const RunRequest& request, const std::string& family) {
   if (request.stock) {
-    for (const char* family : {"openmpi", "mpich"}) set_preloaded(library_folder(family), name, false);
+    for (const char* any : {"openmpi", "mpich"}) set_preloaded(library_folder(any), kHook, false);
   }
   if (request.stock || request.mpi_hook.empty()) return;
-  const std::string likely = is_hydra(program) || !is_built("openmpi") ? "mpich" : "openmpi";
-  const std::string family = request.mpi_hook == "auto" ? likely : request.mpi_hook;
-  if (!is_built(family)) {
+  if (!std::filesystem::exists(hook_of(family))) {
     throw std::runtime_error(fmt::format("the MPI hook is not built for {}: {:?} has no {}", family,
-                                         library_folder(family), name));
+                                         library_folder(family), kHook));
   }
-  set_preloaded(library_folder(family), name, true);
+  set_preloaded(library_folder(family), kHook, true);
+}
+
+// A tree that can be moved has no path to the machine's MPI, and conda's or Spack's is on no search path. Its
+// folder may hide other libraries from a job, so it is added only if a part of Plait could not start without
+// it.
+void reach_mpi(const RunRequest& request, const Words& command, const std::string& family) {
+  const auto is_ours = [](const std::filesystem::path& word) {
+    return word.filename().string().starts_with("plait-bandwidth");
+  };
+  if ((request.stock || request.mpi_hook.empty()) && std::ranges::none_of(command, is_ours)) return;
+  if (!std::filesystem::exists(hook_of(family)) || dlopen(hook_of(family).c_str(), RTLD_LAZY) != nullptr)
+    return;
+  for (const std::string& launcher : {command.front(), std::string("mpirun")}) {
+    const auto folder = find_program(launcher).parent_path().parent_path() / "lib";
+    if (folder.is_absolute() && exists(folder / "libmpi.so"))
+      return List("LD_LIBRARY_PATH", ':').put_last(folder);
+  }
 }
 
 // Where the variable lists all that UCX may use.
@@ -212,7 +235,9 @@ void run_command(const RunRequest& request, Words command) {
   if (has_gpus) set_unless_set("OMPI_MCA_opal_cuda_support", "1");  // some builds ship with it turned off
   if (has_gpus && request.mpi_hook.empty()) send_gpu_messages_through_ucx();
   select_transport(request.stock, settings);
-  select_mpi_hook(request, command.front());
+  const std::string family = mpi_family(request, command.front());
+  select_mpi_hook(request, family);
+  reach_mpi(request, command, family);
   become(std::move(command));
 }
 
