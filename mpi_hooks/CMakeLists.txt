@@ -22,6 +22,8 @@ if(PLAIT_IS_OPEN_MPI AND mpich_library)
   # Not as system headers, which would come after Open MPI's where those lie beside other libraries'.
   target_compile_options(plait_mpich INTERFACE -I${PLAIT_MPICH_PREFIX}/include -DMPICH_SKIP_MPICXX)
   target_link_libraries(plait_mpich INTERFACE ${mpich_library})
+  # CMake leaves a folder inside the checkout out of the search path.
+  target_link_options(plait_mpich INTERFACE LINKER:-rpath,${PLAIT_MPICH_PREFIX}/lib)
 endif()
 set(PLAIT_MPI_FAMILIES ${families} PARENT_SCOPE)
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "paths/clock.hpp"
+
 namespace plait {
 namespace {
 
@@ -84,6 +86,13 @@ void Engine::note_exit() {
 void Engine::tidy_up() {
   const std::scoped_lock lock(mutex_);
   if (fabric_ && !exiting_) fabric_->tidy_up();
+  // No message wakes routes that all seem too slow to pay.
+  const double time = now();
+  for (const auto& peering : peerings_) {
+    if (peering->lost()) continue;
+    peering->sender().refresh(time);
+    peering->receiver().refresh(time);
+  }
 }
 
 void Engine::progress() {

@@ -22,6 +22,14 @@ void Receiver::publish_pace(int number) {
   publish(channel_.routes[number].draining.free_at, lane.free_at());
 }
 
+void Receiver::refresh(double time) {
+  for (int number = 0; number < kMaxStagedRoutes; ++number) {
+    if (!routes_[number]) continue;
+    routes_[number]->lane.wake(time);
+    publish_pace(number);
+  }
+}
+
 void Receiver::drain() {
   for (int number = 0; number < kMaxStagedRoutes; ++number) {
     if (!routes_[number]) continue;

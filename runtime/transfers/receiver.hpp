@@ -17,6 +17,8 @@ class Receiver {
   void drain();
   void poll();
   bool idle() const;
+  // Publishes the rates of its hops, as they have faded by now.
+  void refresh(double time);
 
  private:
   struct Route {

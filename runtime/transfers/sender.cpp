@@ -26,6 +26,14 @@ void Sender::publish_pace(int number) {
   publish(channel_.routes[number].filling.free_at, lane.free_at());
 }
 
+void Sender::refresh(double time) {
+  for (int number = 0; number < kMaxStagedRoutes; ++number) {
+    if (!routes_[number]) continue;
+    routes_[number]->lane.wake(time);
+    publish_pace(number);
+  }
+}
+
 void Sender::poll(bool receiver_lost) {
   for (int number = 0; number < kMaxStagedRoutes; ++number) {
     Route* route = routes_[number].get();

@@ -29,6 +29,8 @@ class Sender {
   void poll(bool receiver_lost);
   void claim(const CopyCosts& costs);
   bool idle() const;
+  // Publishes the rates of its hops, as they have faded by now.
+  void refresh(double time);
 
  private:
   struct Route {

@@ -79,7 +79,10 @@ void Client::warm_up(int sender, int receiver, Way way, const Span& own) const {
   const auto staged = [this] { return moved(PLAIT_ROUTE_RELAY) + moved(PLAIT_ROUTE_HOST); };
   const std::uint64_t before = staged();
   const auto deadline = steady_clock::now() + 20s;
+  int tries = 0;
   do {
+    // A route that was found slow comes back only as the node's time passes.
+    if (++tries > 20) usleep(50'000);
     send_and_check(sender, receiver, way, own, 0);
   } while (rank_.broadcast(initiator, staged() == before && steady_clock::now() < deadline));
   if (rank_.index == initiator) {

@@ -85,6 +85,29 @@ TEST(FailedRoute, RestsAndIsThenTriedAgain) {
   }));
 }
 
+TEST(SlowRoute, ThatWasLeftUnusedIsTriedAgain) {
+  for (const Way way : kBothWays) {
+    Job{.variables = {"PLAIT_ROUTES=direct,host"}}.run(with_clients([&](Rank& rank, const Client& client) {
+      const Buffer buffer(16 * kMiB);
+      client.warm_up(0, 1, way, buffer);
+      const auto set_host_links = [&](double factor) {
+        EXPECT_EQ(virtual_node_set_link_factor(rank.index, VIRTUAL_NODE_HOST, factor), 0);
+      };
+      const auto uses_host = [&](std::uint64_t round) {
+        const std::uint64_t before = client.moved(PLAIT_ROUTE_HOST);
+        client.send_and_check(0, 1, way, buffer, round);
+        return rank.broadcast(way == Way::get ? 1 : 0, client.moved(PLAIT_ROUTE_HOST) > before);
+      };
+      set_host_links(0.001);
+      client.send_and_check(0, 1, way, buffer, 1);
+      EXPECT_FALSE(uses_host(2));
+      set_host_links(1);
+      for (int pause = 0; pause < 8; ++pause) usleep(500'000);
+      EXPECT_TRUE(uses_host(3));
+    }));
+  }
+}
+
 TEST(FailedRoute, OnTheFirstMessageWaitsForOthersToBeMade) {
   for (const Way way : kBothWays) {
     Job{}.run(with_clients([&](Rank& rank, const Client& client) {

@@ -1,5 +1,6 @@
 // Four ranks send seeded messages of every size between every kind of memory, while links fail and slow down.
 #include <fmt/format.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include <numeric>
@@ -44,7 +45,7 @@ void expect_flat(const Holdings& early, const Holdings& late) {
   EXPECT_EQ(late.staging_bytes, early.staging_bytes);
   // A sanitizer keeps what has been freed.
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-  EXPECT_LE(late.private_bytes, early.private_bytes + kMiB);
+  EXPECT_LE(late.private_bytes, early.private_bytes + kMiB / 4);
 #endif
 }
 
@@ -111,6 +112,7 @@ std::size_t play_round(Rank& rank, const Client& client, std::uint64_t round) {
 }
 
 void soak(std::size_t messages, unsigned seconds) {
+  mallopt(M_ARENA_MAX, 1);  // other arenas keep what was freed at their tops, whatever malloc_trim asks
   const Words variables{fmt::format("PLAIT_MAPPING_CACHE={}", kCachedMappings * kArena), kLog, kWallTime,
                         "VIRTUAL_NODE_REORDER=5"};
   const Job job{.ranks = kRanks, .variables = variables, .seconds = seconds};

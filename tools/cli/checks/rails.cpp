@@ -31,7 +31,8 @@ void try_rails(const Parent& parent, const Settings& settings) {
 
 void check_rails(const Settings& settings, Patience patience, Findings& findings) try {
   if (!settings.allows(RouteKind::fabric) || settings.fabric == Wish::no) {
-    findings.push_back({Level::note, "rails", "the settings leave messages between nodes to UCX or MPI"});
+    findings.push_back({Level::note, "rails", "the settings leave messages between nodes to UCX or MPI",
+                        "to let Plait carry them, allow fabric in PLAIT_ROUTES and unset PLAIT_FABRIC"});
     return;
   }
   const Json found = Child(patience, [&](const Parent& parent) { try_rails(parent, settings); }).receive();
