@@ -180,8 +180,10 @@ TEST(Fuzz, EveryMutantGivesAValidNodeOrOneLine) {
     for (int round = 0; round < rounds; ++round) {
       importers::File file{"mutant", mutator.mutant_of(original)};
       importers::ImportOptions options;
-      if (round % 5 == 0) options.rates = importers::File{"rates", mutator.any_text()};
-      if (round % 10 == 0) std::swap(file, *options.rates);
+      if (round % 5 == 0) {
+        auto& rates = options.rates.emplace("rates", mutator.any_text());
+        if (round % 10 == 0) std::swap(file, rates);
+      }
       if (round % 7 == 0) options.gpu_model = round % 2 == 0 ? "h100" : "mi250";
       if (round % 3 == 0) options.p2p = round % 2 == 0;
       try {

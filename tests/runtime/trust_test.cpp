@@ -93,7 +93,9 @@ void scribble_once(Rank& rank, std::uint64_t seed) {
   rank.barrier();
   exposed = {};
   if (rank.index == responder) client.reset();
-  for (const Ending& ending : endings) client->await(ending);
+  if (client) {
+    for (const Ending& ending : endings) client->await(ending);
+  }
   EXPECT_TRUE(whole.slice(0, kGuard).holds(seed));
   EXPECT_TRUE(whole.slice(kGuard + kArena, kGuard).holds(seed, kGuard + kArena));
   rank.barrier();

@@ -96,10 +96,8 @@ void add_measure(CLI::App& app) {
   CLI::Option* splits =
       command->add_flag("--breakdown", "Split one message's time into its terms instead")->excludes(rails);
   const std::size_t others = command->get_options().size();
-  command
-      ->add_option_function<std::string>(
-          "--size", [breakdown](const std::string& text) { breakdown->bytes = size_in(text); },
-          "Of that message; 1M by default")
+  command->add_option("--size", "Of that message; 1M by default")
+      ->each([breakdown](const std::string& text) { breakdown->bytes = size_in(text); })
       ->type_name("SIZE");
   command->add_option("--route", breakdown->route, "By default the one that stock takes")
       ->check(CLI::IsMember({"direct", "relay", "host"}));

@@ -39,7 +39,7 @@ TEST_F(Ledgers, ShowEveryonesFlowsAndTheOwnJobsMembers) {
   const auto place = other_job.enter({12, 11});
   EXPECT_NE(own.traffic(), traffic);
   EXPECT_THAT(own.flows(), ElementsAre(FieldsAre(12, 11)));
-  other_job.leave(*place);
+  if (place) other_job.leave(*place);
   EXPECT_THAT(own.flows(), IsEmpty());
 }
 

@@ -89,7 +89,8 @@ Json read_figure(const Json& file, const Figure& figure) {
                    fmt::format("has the unknown key {:.60?}; choose value, source or note", part));
   }
   if (!entry["value"].is_number()) throw BadKey(figure.key, "needs a number for its value");
-  if (!is_one_of(entry["source"] = word_in(entry["source"]), kSources))
+  entry["source"] = word_in(entry["source"]);
+  if (!is_one_of(entry["source"], kSources))
     throw BadKey(figure.key, "needs a source: measured, published or assumed");
   return entry;
 }

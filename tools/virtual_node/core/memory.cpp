@@ -34,7 +34,7 @@ Region* Memory::find(Address address) {
 
 Region& Memory::starting_at(Address base, std::initializer_list<Region::Kind> kinds) {
   Region* region = find(base);
-  require(region != nullptr);
+  if (region == nullptr) throw Refusal(Reason::invalid_value);
   require(region->base == base && std::ranges::count(kinds, region->kind) > 0);
   return *region;
 }
