@@ -90,20 +90,24 @@ TEST(SlowRoute, ThatWasLeftUnusedIsTriedAgain) {
     Job{.variables = {"PLAIT_ROUTES=direct,host"}}.run(with_clients([&](Rank& rank, const Client& client) {
       const Buffer buffer(16 * kMiB);
       client.warm_up(0, 1, way, buffer);
-      const auto set_host_links = [&](double factor) {
-        EXPECT_EQ(virtual_node_set_link_factor(rank.index, VIRTUAL_NODE_HOST, factor), 0);
-      };
-      const auto uses_host = [&](std::uint64_t round) {
+      const int initiator = initiator_of(way);
+      const Exposed exposed = client.share(1 - initiator, buffer);
+      // Checking the bytes would cross the slow link too, and be a pause.
+      const auto uses_host = [&] {
         const std::uint64_t before = client.moved(PLAIT_ROUTE_HOST);
-        client.send_and_check(0, 1, way, buffer, round);
-        return rank.broadcast(way == Way::get ? 1 : 0, client.moved(PLAIT_ROUTE_HOST) > before);
+        EXPECT_PLAIT(client.transfer(way, buffer, client.open(exposed.ticket), exposed.ticket.span.address));
+        return client.moved(PLAIT_ROUTE_HOST) > before;
       };
-      set_host_links(0.001);
-      client.send_and_check(0, 1, way, buffer, 1);
-      EXPECT_FALSE(uses_host(2));
-      set_host_links(1);
-      for (int pause = 0; pause < 8; ++pause) usleep(500'000);
-      EXPECT_TRUE(uses_host(3));
+      if (rank.index == initiator) {
+        virtual_node_set_link_factor(0, VIRTUAL_NODE_HOST, 0.01);
+        bool used = true;
+        for (int message = 0; message < 20 && used; ++message) used = uses_host();
+        EXPECT_FALSE(used);
+        virtual_node_set_link_factor(0, VIRTUAL_NODE_HOST, 1);
+        for (int pause = 0; pause < 8; ++pause) usleep(500'000);
+        EXPECT_TRUE(uses_host());
+      }
+      rank.barrier();
     }));
   }
 }

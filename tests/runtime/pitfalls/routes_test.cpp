@@ -137,9 +137,17 @@ TEST(RelayGpu, WhoseRankIsBusyOrGoneStillRelaysAndNothingMoreIsAllocated) {
     expect_routes(rank, client, {true, true, true});
     rank.news() = 1;
     set_faults("full:0,full:1,full:2,full:3,no-pinning");
-    const std::uint64_t before = client.moved(PLAIT_ROUTE_RELAY);
-    for (const Way way : kBothWays) client.send_and_check(0, 1, way, buffer, way == Way::get ? 1 : 2);
-    EXPECT_GT(client.moved(PLAIT_ROUTE_RELAY), before);
+    // While the third process ends, a rank may be late for a message, which then goes direct.
+    for (const Way way : kBothWays) {
+      const std::uint64_t before = client.moved(PLAIT_ROUTE_RELAY);
+      bool relayed = false;
+      for (std::uint64_t round = 1; round <= 50 && !relayed; ++round) {
+        client.send_and_check(0, 1, way, buffer, round);
+        relayed = rank.broadcast(initiator_of(way), client.moved(PLAIT_ROUTE_RELAY) > before);
+        usleep(100'000);
+      }
+      EXPECT_TRUE(relayed);
+    }
     rank.barrier();
   });
 }
