@@ -39,7 +39,6 @@ add_subdirectory(hook)
 add_subdirectory(one_gpu)
 
 add_executable(plait-bench
-  ../tests/support/command.cpp
   ../tests/support/hosts.cpp
   compare/cases.cpp
   compare/demo.cpp
@@ -57,8 +56,7 @@ add_executable(plait-bench
   compare/tuning.cpp
   compare/xgmi.cpp
 )
-target_compile_definitions(plait-bench PRIVATE
-  PLAIT_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" PLAIT_MPICH_PREFIX="${PLAIT_MPICH_PREFIX}")
+target_compile_definitions(plait-bench PRIVATE PLAIT_MPICH_PREFIX="${PLAIT_MPICH_PREFIX}")
 target_link_libraries(plait-bench PRIVATE
   plait_process plait_bench_logic plait_cuda_headers plait_cli11 nlohmann_json::nlohmann_json pugixml::pugixml ${CMAKE_DL_LIBS})
 

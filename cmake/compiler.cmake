@@ -17,3 +17,7 @@ if(PLAIT_SANITIZE)
   add_compile_options("$<${sanitized}:-fsanitize=${PLAIT_SANITIZE};-fno-sanitize-recover=all;-fno-omit-frame-pointer>")
   add_link_options("$<${sanitized}:-fsanitize=${PLAIT_SANITIZE}>")
 endif()
+if(PLAIT_SANITIZE MATCHES "^(a)ddress|^(t)hread")
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=lib${CMAKE_MATCH_1}${CMAKE_MATCH_2}san.so
+    OUTPUT_VARIABLE PLAIT_SANITIZER_RUNTIME OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()

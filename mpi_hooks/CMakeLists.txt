@@ -36,7 +36,6 @@ add_library(plait_mpi_node OBJECT
   plain_memory.cpp
 )
 target_link_libraries(plait_mpi_node PUBLIC plait Threads::Threads)
-set_target_properties(plait_mpi_node PROPERTIES PLAIT_UNSANITIZED ON)
 
 foreach(family ${families})
   add_library(plait_mpi_${family} SHARED
@@ -66,8 +65,7 @@ foreach(family ${families})
   target_link_libraries(plait_mpi_${family} PRIVATE plait plait_mpi_node plait_${family} ${CMAKE_DL_LIBS})
   target_link_options(plait_mpi_${family} PRIVATE
     LINKER:-z,defs LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-  # It is preloaded into launchers and shells, which have no sanitizer.
-  set_target_properties(plait_mpi_${family} PROPERTIES OUTPUT_NAME plait_mpi PLAIT_UNSANITIZED ON
+  set_target_properties(plait_mpi_${family} PROPERTIES OUTPUT_NAME plait_mpi
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/plait/${family})
   add_dependencies(programs plait_mpi_${family})
 endforeach()

@@ -2,6 +2,7 @@ add_library(plait_test_support STATIC support/command.cpp support/hosts.cpp)
 target_link_libraries(plait_test_support PUBLIC GTest::gtest GTest::gmock fmt::fmt plait_process)
 target_compile_definitions(plait_test_support PUBLIC
   PLAIT_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" PLAIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(plait_test_support PRIVATE PLAIT_SANITIZER_RUNTIME="${PLAIT_SANITIZER_RUNTIME}")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
 include(GoogleTest)

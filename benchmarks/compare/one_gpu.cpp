@@ -63,9 +63,12 @@ class OneGpu {
     // By a search, since LD_PRELOAD cannot hold a path with a space.
     std::string search_path = "LD_LIBRARY_PATH=" + (cli::own_folder() / "../lib/plait/throttled").string();
     if (const char* more = std::getenv("LD_LIBRARY_PATH")) search_path.append(":").append(more);
+    const char* others = std::getenv("LD_PRELOAD");
+    const std::string preload =
+        fmt::format("LD_PRELOAD={}:libplait_throttled.so", others != nullptr ? others : "");
     const auto held = [&](const std::string& routes) {
-      const Words variables{"PLAIT_ROUTES=" + routes, fmt::format("THROTTLE_GBPS={}", host),
-                            "LD_PRELOAD=libplait_throttled.so", search_path};
+      const Words variables{"PLAIT_ROUTES=" + routes, fmt::format("THROTTLE_GBPS={}", host), preload,
+                            search_path};
       return carried(pair_job({size}, variables)).results.front().gbps();
     };
     const double direct = held("direct");

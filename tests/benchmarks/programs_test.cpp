@@ -12,7 +12,7 @@ using testing::HasSubstr;
 
 Outcome bench(Words arguments, const Words& variables = {}) {
   arguments.insert(arguments.begin(), PLAIT_BIN_DIR "/plait-bench");
-  return run(arguments, variables);
+  return run(arguments, with_sanitizer(variables));
 }
 
 Outcome on_virtual_node(const char* ranks, const std::string& program, const Words& arguments) {

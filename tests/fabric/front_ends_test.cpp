@@ -1,4 +1,6 @@
 // Unmodified MPI programs across two hosts.
+#include <regex>
+
 #include "tests/fabric/rig.hpp"
 #include "tests/ucx_plugin/job.hpp"
 
@@ -27,7 +29,8 @@ class TwoHosts : public testing::Test {
                       by_ucx ? "OMPI_MCA_pml=ucx" : "OMPI_MCA_pml=ob1"};
     JobOutcome outcome = run_well(kA100 + Words{"--slowdown", "1"} + options,
                                   hosts->on(0, hosts->mpirun(ranks_each) + command), usual + variables);
-    EXPECT_EQ(outcome.err, "");
+    // The launcher races with its own child, and warns when it loses.
+    EXPECT_EQ(std::regex_replace(outcome.err, std::regex(".*plm:ssh: Warning: setpgid.*\n"), ""), "");
     return outcome;
   }
 

@@ -30,6 +30,7 @@ TEST(StrictFabric, RefusesWhatCxiAndVerbsWould) {
     hints->domain_attr->mr_mode =
         FI_MR_LOCAL | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_VIRT_ADDR | FI_MR_ENDPOINT;
     ASSERT_EQ(list(), 0);
+    const Owned<fi_info> listed(info);
 
     fid_fabric* fabric = nullptr;
     fid_domain* domain = nullptr;

@@ -158,7 +158,9 @@ TEST(Fabric, MemoryStaysFlatFromTwoToThirtyTwoPeers) {
     }
     rank.news() = kPeers + 1;
     EXPECT_EQ(held.back().second, held[1].second);
-    EXPECT_LT((held.back().first - held[1].first) / (kPeers - 2), kMostForAPeer);
+    if (kFreedMemoryIsReused) {
+      EXPECT_LT((held.back().first - held[1].first) / (kPeers - 2), kMostForAPeer);
+    }
     fmt::print("private memory {} KiB with 2 peers and {} KiB with 32; pinned {} KiB\n", held[1].first >> 10U,
                held.back().first >> 10U, held.back().second >> 10U);
   });

@@ -43,10 +43,9 @@ void expect_flat(const Holdings& early, const Holdings& late) {
   EXPECT_LE(late.descriptors, early.descriptors);
   EXPECT_LE(late.shared_mappings, early.shared_mappings);
   EXPECT_EQ(late.staging_bytes, early.staging_bytes);
-  // A sanitizer keeps what has been freed.
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-  EXPECT_LE(late.private_bytes, early.private_bytes + kMiB / 4);
-#endif
+  if (kFreedMemoryIsReused) {
+    EXPECT_LE(late.private_bytes, early.private_bytes + kMiB / 4);
+  }
 }
 
 // The host route never fails for good, so one is always left.

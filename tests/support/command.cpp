@@ -1,9 +1,31 @@
 #include "tests/support/command.hpp"
 
+#include <algorithm>
+
 namespace plait::test {
 
+Words with_sanitizer(Words variables) {
+  const std::string library = PLAIT_SANITIZER_RUNTIME;
+  if (library.empty()) return variables;
+  const std::string preload = "LD_PRELOAD=";
+  const std::string runtime = preload + library;
+  for (std::string& variable : variables) {
+    if (variable.starts_with(preload)) variable = runtime + ':' + variable.substr(preload.size());
+  }
+  return Words{runtime,
+               // Launchers and MPI free little, and TSan cannot see their locks.
+               "ASAN_OPTIONS=detect_leaks=0", "TSAN_OPTIONS=ignore_noninstrumented_modules=1",
+               // Open MPI and UCX would patch the sanitizer's mmap and malloc.
+               "OMPI_MCA_memory=^patcher", "UCX_MEM_MMAP_HOOK_MODE=none", "UCX_MEM_MALLOC_HOOKS=no",
+               "UCX_MEM_MALLOC_RELOC=no",
+               // It overwrites an iovec that the sanitizer reads afterwards.
+               "UCX_MODULES=^cma"} +
+         variables;
+}
+
 Outcome run_plait(const Words& arguments, const Words& variables) {
-  return run(Words{PLAIT_BIN_DIR "/plait"} + arguments, variables);
+  const bool starts_a_job = std::ranges::count(arguments, "--") > 0;
+  return run(Words{PLAIT_BIN_DIR "/plait"} + arguments, starts_a_job ? with_sanitizer(variables) : variables);
 }
 
 }  // namespace plait::test

@@ -13,6 +13,9 @@ using cli::ScratchFolder;
 using cli::Words;
 // NOLINTEND(misc-unused-using-decls)
 
+// A job's programs have no sanitizer. If the build has one, the parts of Plait in them need it loaded first.
+Words with_sanitizer(Words variables);
+
 // Runs the built `plait`.
 Outcome run_plait(const Words& arguments, const Words& variables = {});
 

@@ -127,10 +127,12 @@ std::set<std::pair<std::string, double>> protocol_starts(const std::string& log)
   return starts;
 }
 
-// Where two protocols' costs cross, Plait's greater bandwidth moves the point a little.
-MATCHER(StartsWithin3Percent, "") {
+// Where two protocols' costs cross, Plait's greater bandwidth moves the point a little, and more so between
+// two kinds of rendezvous, whose costs are nearly parallel.
+MATCHER(StartsAtAboutTheSameSize, "") {
   const auto& [ours, stock] = arg;
-  return ours.first == stock.first && std::abs(ours.second - stock.second) <= 0.03 * stock.second;
+  const double margin = stock.second <= 4 * kMiB ? 0.03 : 0.05;
+  return ours.first == stock.first && std::abs(ours.second - stock.second) <= margin * stock.second;
 }
 
 using Selection = EachUcx;
@@ -138,14 +140,20 @@ using Selection = EachUcx;
 TEST_P(Selection, ProtocolsChangeAtTheSizesWhereTheyDoInStockUcx) {
   for (const char* node : {"v100x4", "a100x4", "h800x8"}) {
     const auto log = [&](const Words& options) {
-      return run_well(options, {program("ucp_scenarios"), "tags"}, {"UCX_PROTO_INFO=y", libraries()}).out;
+      const ScratchFolder logs;  // in one file, the ranks' lines would mix
+      run_well(options, {program("ucp_scenarios"), "tags"},
+               {"UCX_PROTO_INFO=y", "UCX_LOG_FILE=" + (logs.path() / "%p").string(), libraries()});
+      std::string text;
+      for (const auto& file : std::filesystem::directory_iterator(logs.path()))
+        text += read_file(file.path());
+      return text;
     };
     const std::string with = log({"--virtual", node});
     const std::string stock = log({"--virtual", node, "--stock"});
     EXPECT_THAT(with, HasSubstr("plait/plait"));
     EXPECT_THAT(stock, HasSubstr("cuda_ipc/cuda"));
     EXPECT_THAT(protocol_starts(stock), Not(testing::IsEmpty()));
-    EXPECT_THAT(protocol_starts(with), testing::Pointwise(StartsWithin3Percent(), protocol_starts(stock)))
+    EXPECT_THAT(protocol_starts(with), testing::Pointwise(StartsAtAboutTheSameSize(), protocol_starts(stock)))
         << node;
   }
 }

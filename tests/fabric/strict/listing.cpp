@@ -47,10 +47,10 @@ fi_info* wrapped(const fi_info& plain, int nic, std::uint64_t hmem) {
                                  return 0;
                                }};
   const fi_pci_attr place{0x7ab, static_cast<std::uint8_t>(0x80 + nic), 0, 0};
-  info->nic = new fid_nic{{.ops = &operations},
-                          nullptr,
-                          new fi_bus_attr{FI_BUS_PCI, {place}},
-                          new fi_link_attr{.speed = 200'000'000'000}};
+  info->nic = kept(fid_nic{{.ops = &operations},
+                           nullptr,
+                           kept(fi_bus_attr{FI_BUS_PCI, {place}}),
+                           kept(fi_link_attr{.speed = 200'000'000'000})});
   return info;
 }
 
@@ -76,8 +76,8 @@ std::string variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-fi_info* unwrapped(const fi_info& info, int& nic) {
-  fi_info* plain = REAL(fi_dupinfo)(&info);
+std::shared_ptr<fi_info> unwrapped(const fi_info& info, int& nic) {
+  std::shared_ptr<fi_info> plain(REAL(fi_dupinfo)(&info), REAL(fi_freeinfo));
   plain->caps &= ~FI_HMEM;
   plain->domain_attr->mr_mode = 0;
   const std::string name = info.domain_attr->name;

@@ -83,7 +83,7 @@ int open_queue(fid_domain* domain, fi_cq_attr* attributes, fid_cq** queue, void*
 
 int open_endpoint(fid_domain* domain, fi_info* info, fid_ep** endpoint, void* context) {
   int nic = 0;
-  if (const int result = real_domain->endpoint(domain, unwrapped(*info, nic), endpoint, context))
+  if (const int result = real_domain->endpoint(domain, unwrapped(*info, nic).get(), endpoint, context))
     return result;
   const std::scoped_lock lock(state().mutex);
   wrap(**endpoint);
@@ -92,7 +92,8 @@ int open_endpoint(fid_domain* domain, fi_info* info, fid_ep** endpoint, void* co
 
 int open_domain(fid_fabric* fabric, fi_info* info, fid_domain** domain, void* context) {
   int nic = 0;
-  if (const int result = real_fabric->domain(fabric, unwrapped(*info, nic), domain, context)) return result;
+  if (const int result = real_fabric->domain(fabric, unwrapped(*info, nic).get(), domain, context))
+    return result;
   const std::scoped_lock lock(state().mutex);
   state().nic_of[*domain] = nic;
   real_domain = &replace((*domain)->ops);

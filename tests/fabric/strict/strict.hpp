@@ -12,9 +12,11 @@
 
 #include <array>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <set>
 #include <string>
+#include <vector>
 
 namespace plait::strict {
 
@@ -45,6 +47,7 @@ struct State {
   std::set<Registration*> registrations;
   std::map<void*, Posted> posted;  // by context
   std::set<int> stalled;
+  std::vector<std::shared_ptr<void>> kept;
   std::array<std::uint64_t, 32> gpu_bytes{};
   std::size_t endpoints = 0;
   std::uint64_t calls = 0;
@@ -56,15 +59,22 @@ void* real(const char* symbol);
 std::string variable(const char* name);
 
 // What the real provider should be given for one of our entries.
-fi_info* unwrapped(const fi_info& info, int& nic);
+std::shared_ptr<fi_info> unwrapped(const fi_info& info, int& nic);
 void wrap(fid_fabric& fabric);
 void wrap(fid_ep& endpoint);
 
-// Gives an object a table of its own, which is never freed, and returns the one that it had.
+// A copy that lasts as long as the process.
+template <typename Object>
+Object* kept(const Object& object) {
+  const std::scoped_lock lock(state().mutex);
+  return static_cast<Object*>(state().kept.emplace_back(std::make_shared<Object>(object)).get());
+}
+
+// Gives an object a table of its own, and returns the one that it had.
 template <typename Table>
 const Table& replace(Table*& table) {
   const Table& original = *table;
-  table = new Table(original);
+  table = kept(original);
   return original;
 }
 
