@@ -1,6 +1,7 @@
 #include "tests/support/command.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace plait::test {
 
@@ -8,13 +9,14 @@ Words with_sanitizer(Words variables) {
   const std::string library = PLAIT_SANITIZER_RUNTIME;
   if (library.empty()) return variables;
   const std::string preload = "LD_PRELOAD=";
-  const std::string runtime = preload + library;
+  const char* earlier = std::getenv("LD_PRELOAD");
+  const std::string runtime = preload + (earlier != nullptr ? std::string(earlier) + ':' : "") + library;
   for (std::string& variable : variables) {
     if (variable.starts_with(preload)) variable = runtime + ':' + variable.substr(preload.size());
   }
   return Words{runtime,
-               // Launchers and MPI free little, and TSan cannot see their locks.
-               "ASAN_OPTIONS=detect_leaks=0", "TSAN_OPTIONS=ignore_noninstrumented_modules=1",
+               // Launchers and MPI free little.
+               "ASAN_OPTIONS=detect_leaks=0",
                // Open MPI and UCX would patch the sanitizer's mmap and malloc.
                "OMPI_MCA_memory=^patcher", "UCX_MEM_MMAP_HOOK_MODE=none", "UCX_MEM_MALLOC_HOOKS=no",
                "UCX_MEM_MALLOC_RELOC=no",

@@ -13,7 +13,7 @@ using cli::ScratchFolder;
 using cli::Words;
 // NOLINTEND(misc-unused-using-decls)
 
-// A job's programs have no sanitizer. If the build has one, the parts of Plait in them need it loaded first.
+// A job's programs have no sanitizer. If the build has one, the parts of Plait in them need it preloaded.
 Words with_sanitizer(Words variables);
 
 // Runs the built `plait`.
