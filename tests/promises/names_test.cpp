@@ -74,7 +74,7 @@ TEST(Names, OfJsonKeys) {
   const Json all = promised("keys");
   for (const auto& [command, expected] : all.items()) {
     const ScratchFolder folder;
-    const Outcome outcome = run({"sh", "-c", "cd \"$0\" && " + command, folder.path()});
+    const Outcome outcome = run({"sh", "-c", "cd \"$0\" && " + command, folder.path()}, with_sanitizer({}));
     Names keys;
     collect_keys(Json::parse(outcome.out, nullptr, false), "", keys);
     EXPECT_THAT(keys, ContainerEq(expected.get<Names>())) << command << '\n' << outcome.err;

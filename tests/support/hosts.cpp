@@ -104,6 +104,7 @@ std::string Hosts::rail_names() const {
 
 void Hosts::enter(int host) const {
   const Descriptor folder(open(".", O_RDONLY | O_CLOEXEC));
+  checked(unshare(CLONE_FS), "unshare");  // from ThreadSanitizer's thread, or setns refuses
   for (const char* kind : {"net", "uts", "ipc", "mnt"}) {
     const Descriptor space(
         open(fmt::format("/proc/{}/ns/{}", holders_[host], kind).c_str(), O_RDONLY | O_CLOEXEC));

@@ -140,13 +140,9 @@ using Selection = EachUcx;
 TEST_P(Selection, ProtocolsChangeAtTheSizesWhereTheyDoInStockUcx) {
   for (const char* node : {"v100x4", "a100x4", "h800x8"}) {
     const auto log = [&](const Words& options) {
-      const ScratchFolder logs;  // in one file, the ranks' lines would mix
-      run_well(options, {program("ucp_scenarios"), "tags"},
-               {"UCX_PROTO_INFO=y", "UCX_LOG_FILE=" + (logs.path() / "%p").string(), libraries()});
-      std::string text;
-      for (const auto& file : std::filesystem::directory_iterator(logs.path()))
-        text += read_file(file.path());
-      return text;
+      // Standard output has a buffer, which would mix the ranks' lines.
+      const Words variables{"UCX_PROTO_INFO=y", "UCX_LOG_FILE=stderr", libraries()};
+      return run_well(options, {program("ucp_scenarios"), "tags"}, variables).err;
     };
     const std::string with = log({"--virtual", node});
     const std::string stock = log({"--virtual", node, "--stock"});
