@@ -6,13 +6,13 @@
 namespace plait::test {
 
 Words with_sanitizer(Words variables) {
-  const std::string library = PLAIT_SANITIZER_RUNTIME;
-  if (library.empty()) return variables;
+  const char* library = PLAIT_SANITIZER_RUNTIME;
+  if (*library == '\0') return variables;
   const std::string preload = "LD_PRELOAD=";
   const char* earlier = std::getenv("LD_PRELOAD");
   const std::string runtime = preload + (earlier != nullptr ? std::string(earlier) + ':' : "") + library;
   for (std::string& variable : variables) {
-    if (variable.starts_with(preload)) variable = runtime + ':' + variable.substr(preload.size());
+    if (variable.starts_with(preload)) variable.replace(0, preload.size(), runtime + ':');
   }
   return Words{runtime,
                // Launchers and MPI free little.
