@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "tests/fabric/rig.hpp"
+#include "tests/support/sanitized.hpp"
 
 namespace plait::test {
 namespace {
@@ -158,7 +159,7 @@ TEST(Fabric, MemoryStaysFlatFromTwoToThirtyTwoPeers) {
     }
     rank.news() = kPeers + 1;
     EXPECT_EQ(held.back().second, held[1].second);
-    if (kFreedMemoryIsReused) {
+    if (!kSanitized) {
       EXPECT_LT((held.back().first - held[1].first) / (kPeers - 2), kMostForAPeer);
     }
     fmt::print("private memory {} KiB with 2 peers and {} KiB with 32; pinned {} KiB\n", held[1].first >> 10U,

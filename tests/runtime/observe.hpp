@@ -24,11 +24,6 @@ void set_faults(const std::string& faults);
 std::size_t open_descriptors();
 // Resident, and shared with no other process.
 std::uint64_t private_bytes();
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-inline constexpr bool kFreedMemoryIsReused = false;
-#else
-inline constexpr bool kFreedMemoryIsReused = true;
-#endif
 
 struct SharedMapping {
   Span span;

@@ -7,6 +7,7 @@
 
 #include "tests/runtime/observe.hpp"
 #include "tests/runtime/slices.hpp"
+#include "tests/support/sanitized.hpp"
 
 namespace plait::test {
 namespace {
@@ -43,7 +44,7 @@ void expect_flat(const Holdings& early, const Holdings& late) {
   EXPECT_LE(late.descriptors, early.descriptors);
   EXPECT_LE(late.shared_mappings, early.shared_mappings);
   EXPECT_EQ(late.staging_bytes, early.staging_bytes);
-  if (kFreedMemoryIsReused) {
+  if (!kSanitized) {
     EXPECT_LE(late.private_bytes, early.private_bytes + kMiB / 4);
   }
 }

@@ -8,6 +8,7 @@
 
 #include "scheduler/sizes.hpp"
 #include "tests/support/command.hpp"
+#include "tests/support/sanitized.hpp"
 #include "tests/ucx_plugin/each_ucx.hpp"
 #include "tests/ucx_plugin/job.hpp"
 
@@ -127,11 +128,11 @@ std::set<std::pair<std::string, double>> protocol_starts(const std::string& log)
   return starts;
 }
 
-// Where two protocols' costs cross, Plait's greater bandwidth moves the point a little, and more so between
-// two kinds of rendezvous, whose costs are nearly parallel.
+// Where two protocols' costs cross, Plait's greater bandwidth moves the point a little. Without CMA it moves
+// one between two kinds of rendezvous by 4%.
 MATCHER(StartsAtAboutTheSameSize, "") {
   const auto& [ours, stock] = arg;
-  const double margin = stock.second <= 4 * kMiB ? 0.03 : 0.05;
+  const double margin = kSanitized && stock.second > 4 * kMiB ? 0.05 : 0.03;
   return ours.first == stock.first && std::abs(ours.second - stock.second) <= margin * stock.second;
 }
 
