@@ -31,5 +31,12 @@ TEST(Compare, NamesWhatIsWrong) {
   expect_refusal({"compare", "--time", "took (.*)", "--", "true"}, {"no positive number"});
 }
 
+TEST(Compare, ShowsWhatAFailedJobSaidAfterAZeroByte) {
+  const Outcome outcome =
+      run_plait({"compare", "--", "sh", "-c", R"(printf 'abort\n\0the %s' cause >&2; exit 1)"});
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, testing::EndsWith("\nabort\nthe cause\n"));
+}
+
 }  // namespace
 }  // namespace plait::test

@@ -12,6 +12,16 @@
 #include "paths/descriptor.hpp"
 
 namespace plait::cli {
+namespace {
+
+// Open MPI ends its message about an abort with a zero byte, which would hide all that follows from what().
+std::string read_output(const std::filesystem::path& path) {
+  std::string text = read_file(path);
+  std::erase(text, '\0');
+  return text;
+}
+
+}  // namespace
 
 Words operator+(Words first, const Words& second) {
   first.insert(first.end(), second.begin(), second.end());
@@ -41,8 +51,8 @@ Outcome run(const Words& command, const Words& variables) {
   int status = 0;
   TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
   const std::chrono::duration<double> took = std::chrono::steady_clock::now() - began;
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), read_file(out), read_file(err),
-          took.count()};
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), read_output(out),
+          read_output(err), took.count()};
 }
 
 Outcome run_well(const Words& command, const Words& variables) {

@@ -16,7 +16,7 @@ struct Outcome {
 };
 
 // Runs a program to its end, with no shell and no input. `variables` are NAME=VALUE, added to the
-// environment.
+// environment. Zero bytes are left out of its output.
 Outcome run(const Words& command, const Words& variables = {});
 
 // The same. Throws, with the end of what it said, unless its status is 0.
