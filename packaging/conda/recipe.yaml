@@ -1,4 +1,4 @@
-# rattler-build build --recipe packaging/conda -c conda-forge
+# docs/deploying.md has the command that builds this.
 package:
   name: plait
   version: 0.1.0
@@ -11,13 +11,15 @@ build:
     - cmake -G Ninja -B build/conda $CMAKE_ARGS -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_PREFIX=$PREFIX
       -DPLAIT_PLOTLY=$(find $PREFIX/lib -name plotly.min.js | head -n 1)
       -DBUILD_TESTING=OFF -DPLAIT_CUDA_INCLUDE_DIR=$PREFIX/targets/x86_64-linux/include
+      -DPLAIT_LIBFABRIC_INCLUDE_DIR=$BUILD_PREFIX/include
     - cmake --build build/conda --parallel $CPU_COUNT --target programs
     - cmake --install build/conda
   dynamic_linking:
     missing_dso_allowlist: [libcuda.so.1]
 
 requirements:
-  build: [gxx_linux-64 14.*, sysroot_linux-64 2.28.*, cmake, ninja]
+  # This is the last libfabric package that has headers. It cannot share an environment with Open MPI.
+  build: [gxx_linux-64 14.*, sysroot_linux-64 2.28.*, cmake, ninja, libfabric 1.22.*]
   host:
     - cli11 2.*
     - cuda-crt-dev_linux-64
@@ -29,7 +31,6 @@ requirements:
     - fmt 12.*
     - highs 1.*
     - indicators
-    - libfabric-devel
     - libhwloc 2.*
     - libnuma
     - nlohmann_json
@@ -40,7 +41,7 @@ requirements:
     - ucx 1.22.*
   # The plugin serves whichever UCX loads it, and the driver is loaded at run time.
   ignore_run_exports:
-    from_package: [ucx, libfabric-devel, cuda-cudart-dev, cuda-nvml-dev, cuda-nvtx-dev, cuda-version]
+    from_package: [ucx, cuda-cudart-dev, cuda-nvml-dev, cuda-nvtx-dev, cuda-version]
 
 tests:
   - script:
