@@ -8,6 +8,7 @@
 #include "scheduler/profile.hpp"
 #include "tests/importers/fixtures.hpp"
 #include "tests/support/command.hpp"
+#include "tests/support/refusal.hpp"
 
 namespace plait::test {
 namespace {
@@ -17,14 +18,6 @@ using testing::HasSubstr;
 using nlohmann::json;
 
 constexpr const char* kPlait = PLAIT_BIN_DIR "/plait";
-
-void expect_refusal(const Words& arguments, const std::string& cause) {
-  const Outcome outcome = run_plait(arguments);
-  EXPECT_EQ(outcome.status, 2);
-  EXPECT_EQ(outcome.out, "");
-  EXPECT_THAT(outcome.err, HasSubstr(cause));
-  EXPECT_EQ(std::ranges::count(outcome.err, '\n'), 1) << outcome.err;
-}
 
 TEST(Topo, MarksAssumedRatesInItsMatrix) {
   const std::string topology = fixture_path("nvidia-smi.txt");
@@ -58,7 +51,7 @@ TEST(Topo, ShowsAProfileWithItsNotes) {
               testing::AllOf(HasSubstr("NV4 41 "), HasSubstr("\nA link is slow.\n"),
                              HasSubstr("measured for 1 of 6")));
   expect_refusal({"topo", folder.write("newer", replaced(text, "profile\": 1", "profile\": 99"))},
-                 "version is 99");
+                 {"version is 99"});
 }
 
 TEST(Topo, ShowsThisMachineAndWhyItsProfileIsIgnored) {
@@ -97,21 +90,21 @@ TEST(Topo, WritesThePictureOnlyToAnSvgFile) {
   const auto picture = folder.path() / "node.svg";
   EXPECT_EQ(run_plait({"topo", "dgx1v", "--svg", picture}).status, 0);
   EXPECT_EQ(read_file(picture), run_plait({"topo", "dgx1v", "--svg"}).out);
-  expect_refusal({"topo", "dgx1v", "--svg", folder.path() / "notes.txt"}, "must end in .svg");
-  expect_refusal({"topo", "dgx1v", "--svg", folder.path() / "missing/node.svg"}, "cannot write");
+  expect_refusal({"topo", "dgx1v", "--svg", folder.path() / "notes.txt"}, {"must end in .svg"});
+  expect_refusal({"topo", "dgx1v", "--svg", folder.path() / "missing/node.svg"}, {"cannot write"});
 }
 
 TEST(Topo, RefusesInOneLine) {
   const ScratchFolder folder;
   expect_refusal({"topo", "dgx9\n"},
-                 R"(unknown node "dgx9\n": no such file or built-in name; choose v100x4, a100x4)");
-  expect_refusal({"topo", folder.path()}, "Is a directory");
-  expect_refusal({"topo", "a100x4", "--p2p", "maybe"}, "on,off");
-  expect_refusal({"topo", "a100x4", "--gpu-model", "h100"}, "already has all its rates");
-  expect_refusal({"topo", "a100x4", "--rates", folder.path() / "missing"}, "No such file");
+                 {R"(unknown node "dgx9\n": no such file or built-in name; choose v100x4, a100x4)"});
+  expect_refusal({"topo", folder.path()}, {"Is a directory"});
+  expect_refusal({"topo", "a100x4", "--p2p", "maybe"}, {"on,off"});
+  expect_refusal({"topo", "a100x4", "--gpu-model", "h100"}, {"already has all its rates"});
+  expect_refusal({"topo", "a100x4", "--rates", folder.path() / "missing"}, {"No such file"});
   const std::string large = folder.write("large", fixture("nvidia-smi.txt"));
   std::filesystem::resize_file(large, (64 << 20) + 1);
-  expect_refusal({"topo", large}, "limit of 64 MiB");
+  expect_refusal({"topo", large}, {"limit of 64 MiB"});
 }
 
 }  // namespace

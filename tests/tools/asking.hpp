@@ -21,11 +21,4 @@ inline json answer_to(const Words& arguments, const Words& variables = {}) {
   return json::parse(outcome.out);
 }
 
-inline void expect_refusal(const Words& arguments, const Words& parts) {
-  const Outcome outcome = run_plait(arguments);
-  EXPECT_EQ(outcome.status, 2);
-  EXPECT_EQ(std::ranges::count(outcome.err, '\n'), 1) << outcome.err;
-  for (const std::string& part : parts) EXPECT_THAT(outcome.err, testing::HasSubstr(part));
-}
-
 }  // namespace plait::test

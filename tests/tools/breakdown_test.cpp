@@ -1,4 +1,5 @@
 // All times are the virtual node's logical ones, which do not depend on the machine.
+#include "tests/support/refusal.hpp"
 #include "tests/tools/asking.hpp"
 
 namespace plait::test {

@@ -1,3 +1,4 @@
+#include "tests/support/refusal.hpp"
 #include "tests/tools/asking.hpp"
 
 namespace plait::test {

@@ -7,6 +7,7 @@
 #include "scheduler/builtin_nodes.hpp"
 #include "scheduler/node_json.hpp"
 #include "tests/support/command.hpp"
+#include "tests/support/refusal.hpp"
 
 namespace plait::test {
 namespace {
@@ -21,14 +22,6 @@ std::string value_of(const std::string& name, Words options, const Words& variab
   const Outcome outcome = run_plait(options, variables);
   EXPECT_EQ(outcome.err, "");
   return outcome.status == 0 ? outcome.out.substr(0, outcome.out.size() - 1) : "(unset)";
-}
-
-void expect_refusal(const Words& arguments, const std::string& cause, int status = 2) {
-  const Outcome outcome = run_plait(arguments);
-  EXPECT_EQ(outcome.status, status);
-  EXPECT_EQ(outcome.out, "");
-  EXPECT_THAT(outcome.err, HasSubstr(cause));
-  EXPECT_EQ(std::ranges::count(outcome.err, '\n'), 1) << outcome.err;
 }
 
 TEST(Run, PassesOnTheWordsAndTheStatus) {
@@ -102,16 +95,16 @@ TEST(Run, TakesAFileAsTheNode) {
 }
 
 TEST(Run, RefusesBadInputInOneLine) {
-  expect_refusal({"run", "--virtual", "a100x5", "--", "true"}, "choose v100x4, a100x4, dgx1v");
-  expect_refusal({"run", "--virtual", "", "--", "true"}, "empty");
-  expect_refusal({"run", "--virtual", "a100x4", "--slowdown", "0", "--", "true"}, "from 1");
-  expect_refusal({"run", "--virtual", "a100x4", "--reorder", "-1", "--", "true"}, "whole number");
-  expect_refusal({"run", "--virtual", "a100x4", "--fault", "fire", "--", "true"}, "choose drop-p2p");
-  expect_refusal({"run", "--virtual", "a100x4", "--fault", "full:4", "--", "true"}, "from 0 to 3");
-  expect_refusal({"run", "--slowdown", "5", "--", "true"}, "--virtual");
-  expect_refusal({"run", "--virtaul", "a100x4", "--", "true"}, "--virtaul");
-  expect_refusal({"run", "--"}, "needs a command");
-  expect_refusal({"run", "--", "no-such-program"}, "no-such-program", 127);
+  expect_refusal({"run", "--virtual", "a100x5", "--", "true"}, {"choose v100x4, a100x4, dgx1v"});
+  expect_refusal({"run", "--virtual", "", "--", "true"}, {"empty"});
+  expect_refusal({"run", "--virtual", "a100x4", "--slowdown", "0", "--", "true"}, {"from 1"});
+  expect_refusal({"run", "--virtual", "a100x4", "--reorder", "-1", "--", "true"}, {"whole number"});
+  expect_refusal({"run", "--virtual", "a100x4", "--fault", "fire", "--", "true"}, {"choose drop-p2p"});
+  expect_refusal({"run", "--virtual", "a100x4", "--fault", "full:4", "--", "true"}, {"from 0 to 3"});
+  expect_refusal({"run", "--slowdown", "5", "--", "true"}, {"--virtual"});
+  expect_refusal({"run", "--virtaul", "a100x4", "--", "true"}, {"--virtaul"});
+  expect_refusal({"run", "--"}, {"needs a command"});
+  expect_refusal({"run", "--", "no-such-program"}, {"no-such-program"}, 127);
 }
 
 }  // namespace
