@@ -104,7 +104,8 @@ TEST(Mi250, CopiesAtThePublishedRatesWithinAFewPercent) {
 
 TEST(Mi250, TheHookLeavesToAGpuAwareMpiWhatItsKernelsCopyFaster) {
   const auto launch = [](const char* gpus) {
-    Words ranks = hip_ranks(2, {"--gpus", gpus, "--sizes", "8M,1M,64M"});
+    // Plait takes every size until its threads have opened the routes, which the first size leaves time for.
+    Words ranks = hip_ranks(2, {"--gpus", gpus, "--sizes", "128M,1M,64M"});
     ranks.insert(std::ranges::find(ranks, PLAIT_BIN_DIR "/plait-bandwidth-hip"),
                  {"sh", "-c", R"(LD_PRELOAD=$LD_PRELOAD:$0 exec "$@")", program("libamd_aware_mpi.so")});
     return run_well({"--virtual", "mi250x4", "--hip", "6", "--mpi-hook"}, ranks).err;
