@@ -74,11 +74,16 @@ void scribble_once(Rank& rank, std::uint64_t seed) {
   whole.fill(seed);
   Exposed exposed = client->share(responder, arena);
 
-  std::vector<Ending> endings(rank.index == 1 - responder ? 24 : 0);
+  // Opened before the scribbling starts, since a peer whose routes look closed is rightly refused.
+  RemoteHandle remote = rank.index == 1 - responder ? client->open(exposed.ticket) : RemoteHandle{};
+  rank.barrier();
+
+  std::vector<Ending> endings(remote ? 24 : 0);
   for (std::size_t i = 0; i < endings.size(); ++i) {
-    client->start(kBothWays.at(i % 2), arena.slice(0, kArena >> (i / 2 % 4)), client->open(exposed.ticket),
+    client->start(kBothWays.at(i % 2), arena.slice(0, kArena >> (i / 2 % 4)), remote,
                   exposed.ticket.span.address, endings[i]);
   }
+  remote.reset();
   if (rank.index == 1) {
     rank.while_waiting = [scribbler = Scribbler(seed), queue = client->queue(), polls = 0]() mutable {
       if (++polls % 2 == 0) scribbler.scribble();
