@@ -18,7 +18,7 @@ class Plait(CMakePackage):
     depends_on("cxx", type="build")
     depends_on("cmake@3.25:", type="build")
     depends_on("cli11@2.5:", type="build")
-    depends_on("cuda@12:", type="build")
+    depends_on("cuda@12.1:", type="build")
     depends_on("indicators", type="build")
     depends_on("nlohmann-json@3.12:", type="build")
     depends_on("fmt@12:")
