@@ -86,8 +86,9 @@ Report launch(const Job& job, Transport transport) {
   const test::ScratchFolder statistics;
   const Words arguments = plait_arguments(job, transport);
   Words variables{"PLAIT_STATS=" + statistics.path().string()};
-  // A virtual figure must not depend on what its user has measured before, nor wait a second for libfabric.
-  if (!job.node.empty()) append(variables, {"PLAIT_PROFILE=none", "OMPI_MCA_btl=^ofi"});
+  // A virtual figure must not depend on what its user has measured before, nor on the machine's network.
+  const char* transports = job.hosts == nullptr ? "OMPI_MCA_btl=^ofi,tcp" : "OMPI_MCA_btl=^ofi";
+  if (!job.node.empty()) append(variables, {"PLAIT_PROFILE=none", transports});
   append(variables, job.variables);
   const test::Outcome outcome = run_plait(arguments, variables);
 

@@ -67,8 +67,7 @@ class Table {
             .ranks = ranks,
             .program = "plait-bandwidth-hip",
             .arguments = std::move(arguments),
-            .hooked_mpi = "openmpi",
-            .variables = {"OMPI_MCA_btl=^ofi,tcp"}};
+            .hooked_mpi = "openmpi"};
   }
 
   void show(const std::string& name, const Report& report, const char* other, double other_gbps,
